@@ -1,0 +1,4 @@
+//! Compiles EPL to plans whose kernels are bytecode.
+
+pub mod diagnostic;
+pub mod syntax;

@@ -1,0 +1,3 @@
+//! EPL text to syntax trees.
+
+pub mod ast;
