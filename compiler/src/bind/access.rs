@@ -1,0 +1,152 @@
+//! Splits a condition into the part that an index can answer and the rest. Filters and lookups share this.
+
+use tickweir_vm::Type;
+use tickweir_vm::bytecode::Test;
+
+use super::Binder;
+use super::kernels::in_row;
+use crate::ir::{Expr, Node, Placement, Var};
+use crate::lower::Step;
+use crate::plan::{Access, Lookup};
+
+/// A condition on the rows of `subject`, taken apart.
+pub(super) struct Split {
+    subject: Var,
+    /// A part of the row's key, and the values that it may have. At most one part has several.
+    keys: Vec<(Expr, Vec<Expr>)>,
+    range: Option<Range>,
+    pub residual: Vec<Expr>,
+}
+
+struct Range {
+    slot: u32,
+    low: Option<Expr>,
+    high: Option<Expr>,
+}
+
+impl Split {
+    /// `is_known` says whether a value can be computed before the index is consulted.
+    pub fn new(subject: Var, conditions: &[Expr], is_known: impl Fn(&Expr) -> bool) -> Split {
+        let mut split = Split { subject, keys: Vec::new(), range: None, residual: Vec::new() };
+        let is_known = |value: &Expr| !value.uses(subject) && is_known(value);
+        for condition in conditions.iter().flat_map(Expr::conjuncts).flat_map(|term| where_true(&term)) {
+            if !split.add_key(&condition, &is_known) {
+                split.add_bound(&condition, &is_known);
+                split.residual.push(condition);
+            }
+        }
+        split.keys.sort_by_key(|(part, _)| part.column_of(subject));
+        split
+    }
+
+    /// Puts keys before those that the condition gave.
+    pub fn prefix(&mut self, keys: Vec<(Expr, Expr)>) {
+        self.keys.splice(..0, keys.into_iter().map(|(part, value)| (part, vec![value])));
+    }
+
+    /// Higher for an index that is likely to find fewer rows.
+    pub fn selectivity(&self) -> usize {
+        2 * self.keys.len() + usize::from(self.range.is_some())
+    }
+
+    fn add_key(&mut self, condition: &Expr, is_known: &impl Fn(&Expr) -> bool) -> bool {
+        let is_part = |side: &Expr| {
+            side.free_vars() == [self.subject] && side.substitute(&[(self.subject, Expr::null(Type::Null))]).is_closed()
+        };
+        let oriented = |term: &Expr| match term.as_equality() {
+            Some((a, b)) => [(a, b), (b, a)]
+                .into_iter()
+                .find(|(part, value)| is_part(part) && !part.can_fault() && is_known(value))
+                .map(|(a, b)| (a.clone(), b.clone())),
+            None => None,
+        };
+        let terms =
+            if let Node::Or(terms) = &*condition.node { terms.as_slice() } else { std::slice::from_ref(condition) };
+        let Some(pairs) = terms.iter().map(oriented).collect::<Option<Vec<_>>>() else { return false };
+        let Some((part, _)) = pairs.first().cloned() else { return false };
+        let fits = |(known, values): &(Expr, Vec<Expr>)| *known != part && (values.len() == 1 || pairs.len() == 1);
+        let usable = pairs.iter().all(|(other, _)| *other == part) && self.keys.iter().all(fits);
+        if usable {
+            self.keys.push((part, pairs.into_iter().map(|(_, value)| value).collect()));
+        }
+        usable
+    }
+
+    fn add_bound(&mut self, condition: &Expr, is_known: &impl Fn(&Expr) -> bool) {
+        let Some((test, lhs, rhs)) = condition.as_inequality() else { return };
+        for (test, column, bound) in [(test, lhs, rhs), (test.mirrored(), rhs, lhs)] {
+            // Bounds are compared as doubles, which keeps the order of any widening but to a float.
+            let column = if let Node::Widen(narrow) = &*column.node
+                && column.ty != Type::Float
+            {
+                narrow
+            } else {
+                column
+            };
+            if let Some(slot) = column.column_of(self.subject).filter(|_| is_known(bound) && !bound.can_fault()) {
+                let range = self.range.get_or_insert(Range { slot, low: None, high: None });
+                let side =
+                    if matches!(test, Test::Less | Test::LessOrEqual) { &mut range.high } else { &mut range.low };
+                if range.slot == slot {
+                    side.get_or_insert(bound.clone());
+                }
+            }
+        }
+    }
+}
+
+/// Terms that are all true just when `condition` is; whether they are otherwise false or null does not matter.
+fn where_true(condition: &Expr) -> Vec<Expr> {
+    match &*condition.node {
+        Node::Coalesce(parts) if parts.len() == 2 && parts[1] == Expr::truth(false) => parts[0].conjuncts(),
+        Node::Const(value) if value.as_bool() == Some(true) => Vec::new(),
+        _ => vec![condition.clone()],
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn split(&self, subject: Var, conditions: &[Expr], is_known: impl Fn(&Expr) -> bool) -> Split {
+        Split::new(subject, conditions, |value| self.compiler.settings.optimise && is_known(value))
+    }
+
+    /// `placement` says where the values come from.
+    pub(super) fn access(&mut self, split: &Split, placement: &Placement) -> Access {
+        let alternatives = split.keys.iter().map(|(_, values)| values.len()).max().unwrap_or(1);
+        let alternative =
+            |number: usize| split.keys.iter().map(move |(_, values)| values[number.min(values.len() - 1)].clone());
+        let bounds = split
+            .range
+            .iter()
+            .flat_map(|range| [&range.low, &range.high])
+            .map(|bound| bound.clone().unwrap_or(Expr::null(Type::Null)));
+        let steps: Vec<_> = Step::outputs((0..alternatives).flat_map(alternative).chain(bounds)).collect();
+        let parts: Vec<_> = split.keys.iter().map(|(part, _)| part.clone()).collect();
+        Access {
+            key: self.shared_key(&parts, split.subject),
+            alternatives,
+            range: split.range.as_ref().map(|range| range.slot),
+            values: (!steps.is_empty()).then(|| self.kernel("index values", steps, placement)),
+        }
+    }
+
+    /// Finds rows of `subject`, given the streams that `placement` puts in `other`.
+    pub(super) fn lookup(&mut self, split: Split, subject: &Expr, placement: &Placement) -> Lookup {
+        self.note(|| format!("look up {}: {}", subject.ty, describe(&split, subject)));
+        let access = self.access(&split, placement);
+        let residual = self.condition_kernel("lookup", split.residual, &[&in_row(split.subject), placement].concat());
+        Lookup { access, residual }
+    }
+}
+
+/// How the index is used, for explanations.
+pub(super) fn describe(split: &Split, subject: &Expr) -> String {
+    let name = |slot: Option<u32>| {
+        subject.ty.row().zip(slot).map_or("an expression", |(row, slot)| &row.columns[slot as usize].name)
+    };
+    let keys: Vec<_> = split.keys.iter().map(|(part, _)| name(part.column_of(split.subject))).collect();
+    let mut uses = Vec::new();
+    uses.extend((!keys.is_empty()).then(|| format!("hash index on {}", keys.join(", "))));
+    uses.extend(split.range.as_ref().map(|range| format!("range index on {}", name(Some(range.slot)))));
+    uses.extend((!split.residual.is_empty()).then(|| "a kernel for the rest".to_owned()));
+    if uses.is_empty() { "every row".to_owned() } else { uses.join(", then ") }
+}

@@ -1,0 +1,146 @@
+//! Annotations, and the hints within `@Hint`.
+
+use std::rc::Rc;
+
+use super::{Binder, Bound, ensure, refuse};
+use crate::catalog::Visibility;
+use crate::plan::Annotations;
+use crate::syntax::ast::{self, Annotation, ExprKind, Literal, StatementKind};
+use crate::{Diagnostic, Span};
+
+/// What annotations ask of the compiler itself.
+#[derive(Default)]
+pub(super) struct Directives {
+    pub visibility: Visibility,
+    pub iterable_unbound: bool,
+    /// Each hint's lower-case name, and what follows its `=`.
+    hints: Vec<(String, String, Span)>,
+}
+
+impl Directives {
+    pub fn hint(&self, name: &str) -> Option<(&str, Span)> {
+        self.hints.iter().find(|(known, ..)| known == name).map(|(_, value, span)| (value.as_str(), *span))
+    }
+}
+
+const KNOWN: [&str; 12] = [
+    "Name",
+    "Description",
+    "Tag",
+    "Priority",
+    "Drop",
+    "Audit",
+    "Hint",
+    "Public",
+    "Protected",
+    "Private",
+    "BusEventType",
+    "IterableUnbound",
+];
+
+/// These choose how Esper locks or represents events. Here there are no locks, and one representation.
+const WITHOUT_MEANING: [&str; 6] =
+    ["NoLock", "EventRepresentation", "JsonSchema", "JsonSchemaField", "AvroSchemaField", "SuppressWarnings"];
+
+const HINTS_WITH_VALUE: [&str; 2] = ["reclaim_group_aged", "reclaim_group_freq"];
+
+/// Most steer Esper's planner, and cannot change a result; tickweir's planner makes its own choice.
+const HINTS: [&str; 16] = [
+    "iterate_only",
+    "silent_delete",
+    "disable_reclaim_group",
+    "enable_window_subquery_indexshare",
+    "disable_window_subquery_indexshare",
+    "set_noindex",
+    "force_nested_iter",
+    "prefer_merge_join",
+    "disable_unique_implicit_idx",
+    "max_filter_width",
+    "disable_whereexpr_moveto_filter",
+    "enable_outputlimit_opt",
+    "disable_outputlimit_opt",
+    "index",
+    "exclude_plan",
+    "filterindex",
+];
+
+impl<'a> Binder<'a> {
+    pub(super) fn annotations(&mut self, statement: &ast::Statement<'a>) -> Bound<Annotations> {
+        let mut annotations = Annotations::default();
+        let (mut visibility, mut priority) = (None, None);
+        for annotation in statement.annotations {
+            let mut show = |level| {
+                let agrees = visibility.replace(level).is_none_or(|earlier| earlier == level);
+                ensure(agrees, annotation.span, "a statement is only one of public, protected and private")
+            };
+            match annotation.name.text.to_lowercase().as_str() {
+                "name" => (self.statement.name, annotations.named) = (text(annotation, "value")?.trim().into(), true),
+                "description" => annotations.description = Some(text(annotation, "value")?),
+                "tag" => annotations.tags.push((text(annotation, "name")?, text(annotation, "value")?)),
+                "priority" => match argument(annotation, "value") {
+                    Some(Literal::Int(level)) => priority = Some(level.into()),
+                    _ => return refuse(annotation.span, "`@Priority` takes a whole number"),
+                },
+                "drop" => annotations.drop = true,
+                "audit" => annotations.audit = true,
+                "hint" => self.hints(&text(annotation, "value")?, annotation.span)?,
+                "public" => show(Visibility::Public)?,
+                "protected" => show(Visibility::Protected)?,
+                "private" => show(Visibility::Private)?,
+                "buseventtype" => {
+                    let public = statement.annotations.iter().any(|other| other.name.is("public"));
+                    let schema = matches!(statement.kind, StatementKind::CreateSchema(_));
+                    ensure(public || !schema, annotation.span, "a `@buseventtype` must also be `@public`")?;
+                }
+                "iterableunbound" => self.statement.directives.iterable_unbound = true,
+                _ if WITHOUT_MEANING.iter().any(|known| annotation.name.is(known)) => {}
+                "hook" | "resilient" | "durable" | "transient" | "overflow" | "externaldw" => {
+                    return Err(Diagnostic::unsupported(annotation.name.span, format!("`@{}`", annotation.name.text)));
+                }
+                _ => {
+                    let unknown = Diagnostic::new(
+                        annotation.name.span,
+                        format!("there is no annotation `@{}`", annotation.name.text),
+                    );
+                    return Err(unknown.suggesting(annotation.name.text, KNOWN));
+                }
+            }
+        }
+        annotations.priority = priority.unwrap_or(annotations.drop.into());
+        self.statement.directives.visibility = visibility.unwrap_or_default();
+        Ok(annotations)
+    }
+
+    fn hints(&mut self, text: &str, span: Span) -> Bound<()> {
+        let mut depth = 0;
+        let outside_brackets = |letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            letter == ',' && depth == 0
+        };
+        for hint in text.split(outside_brackets) {
+            let (name, value) = hint.split_once(['=', '(']).unwrap_or((hint, ""));
+            let name = name.trim().to_lowercase();
+            if HINTS_WITH_VALUE.contains(&name.as_str()) {
+                ensure(!value.trim().is_empty(), span, &format!("the hint `{name}` needs a value"))?;
+            } else if !HINTS.contains(&name.as_str()) {
+                let unknown = Diagnostic::new(span, format!("there is no hint `{name}`"));
+                return Err(unknown.suggesting(&name, HINTS.iter().chain(&HINTS_WITH_VALUE)));
+            }
+            self.statement.directives.hints.push((name, value.trim().to_owned(), span));
+        }
+        Ok(())
+    }
+}
+
+/// An argument without a name is called `value`.
+fn argument<'a>(annotation: &Annotation<'a>, name: &str) -> Option<Literal<'a>> {
+    let (_, value) = annotation.arguments.iter().find(|(key, _)| key.map_or("value", |key| key.text) == name)?;
+    if let ExprKind::Literal(literal) = value.kind { Some(literal) } else { None }
+}
+
+fn text(annotation: &Annotation<'_>, name: &str) -> Bound<Rc<str>> {
+    match argument(annotation, name) {
+        Some(Literal::String(text)) => Ok(text.into()),
+        _ => refuse(annotation.span, format!("`@{}` needs a string as its {name}", annotation.name.text)),
+    }
+}

@@ -1,0 +1,334 @@
+//! Chains of names, calls and indexes: what the first link means, then what each of the rest does to it.
+
+use tickweir_vm::Type;
+use tickweir_vm::intrinsics::structure;
+
+use super::{Binder, Bound, Scope, ensure, refuse};
+use crate::catalog::{Kind, Namespace};
+use crate::ir::{Expr, Node};
+use crate::plan::Request;
+use crate::syntax::ast::{self, Call, Declaration, Link, Name};
+use crate::{Diagnostic, Span};
+
+/// A value, and how many links of the chain it accounts for.
+pub(super) type Resolved = Option<(Expr, usize)>;
+
+impl<'a> Binder<'a> {
+    pub(super) fn chain(
+        &mut self,
+        scope: &Scope,
+        head: Option<&ast::Expr<'a>>,
+        links: &[Link<'a>],
+        span: Span,
+    ) -> Bound<Expr> {
+        let (mut value, mut done) = match head {
+            Some(head) => (self.expr(scope, head)?, 0),
+            None => self.first_links(scope, links, span)?,
+        };
+        // Past a `?`, nothing need exist.
+        while done < links.len() {
+            let dynamic = links[..(done + 2).min(links.len())].iter().any(|link| matches!(link, Link::Dynamic));
+            let (next, used) = self.next_links(scope, value, &links[done..], dynamic, span)?;
+            (value, done) = (next, done + used);
+        }
+        Ok(value)
+    }
+
+    fn first_links(&mut self, scope: &Scope, links: &[Link<'a>], span: Span) -> Bound<(Expr, usize)> {
+        let (name, resolved) = match links {
+            [Link::Name(name), ..] => (*name, self.name(scope, *name, links)?),
+            [Link::Call(call), ..] => (call.name, self.call(scope, call, links)?),
+            _ => return refuse(span, "expected a name"),
+        };
+        if let Some(resolved) = resolved {
+            return Ok(resolved);
+        }
+        // A dynamic property is looked up in the row itself.
+        let marked = links.iter().any(|link| matches!(link, Link::Dynamic));
+        let mut owners = scope.all_streams().filter(|stream| !stream.qualified && (marked || is_open(&stream.row.ty)));
+        if let Some(owner) = owners.next() {
+            return self.next_links(scope, owner.row.clone(), links, true, span);
+        }
+        Err(match links[0] {
+            Link::Call(_) => Diagnostic::new(name.span, format!("there is no function `{}`", name.text))
+                .suggesting(name.text, self.function_names()),
+            _ => {
+                let known = scope.names().into_iter().chain(self.known_names(Namespace::Variable));
+                Diagnostic::new(name.span, format!("unknown property `{}`", name.text)).suggesting(name.text, known)
+            }
+        })
+    }
+
+    fn name(&mut self, scope: &Scope, name: Name<'a>, links: &[Link<'a>]) -> Bound<Resolved> {
+        let next = match links.get(1) {
+            Some(Link::Name(next) | Link::Call(Call { name: next, .. })) => Some(next.text),
+            _ => None,
+        };
+        let stream = scope.stream(name.text);
+        let qualifies = stream.filter(|stream| next.is_some_and(|next| stream.property(next).is_some()));
+        if let Some(value) = scope.local(name.text).or_else(|| qualifies.map(|stream| stream.row.clone())) {
+            return Ok(Some((value, 1)));
+        }
+        if let Some(value) = scope.property(name)?.or_else(|| stream.map(|stream| stream.row.clone())) {
+            let clashes = self
+                .own
+                .named(Namespace::Variable, name.text)
+                .chain(self.compiler.catalog.named(Namespace::Variable, name.text));
+            let visible =
+                clashes.into_iter().any(|it| self.own.contains(it) || it.is_visible_to(self.module.name.as_deref()));
+            ensure(
+                !visible || stream.is_some(),
+                name.span,
+                &format!("`{}` is both a property and a variable", name.text),
+            )?;
+            return Ok(Some((value, 1)));
+        }
+        if name.text == "context"
+            && let Some(properties) = self.context_properties()
+        {
+            return Ok(Some((properties, 1)));
+        }
+        if let Some(variable) = self.variable(name)? {
+            return Ok(Some((variable, 1)));
+        }
+        if let Some(declaration) = self.declaration(name)? {
+            return Ok(Some((self.expand(scope, &declaration, &[], name.span)?, 1)));
+        }
+        if let Some(stream) =
+            scope.stream_of_type(name.text).filter(|stream| next.is_some_and(|next| stream.property(next).is_some()))
+        {
+            return Ok(Some((stream.row.clone(), 1)));
+        }
+        match self.stored_rows(scope, name, links)? {
+            None => self.static_member(scope, links),
+            stored => Ok(stored),
+        }
+    }
+
+    pub(super) fn variable(&mut self, name: Name<'_>) -> Bound<Option<Expr>> {
+        let Some(definition) = self.find(Namespace::Variable, name)? else { return Ok(None) };
+        Ok(match &definition.kind {
+            Kind::Constant(ty, value) => Some(Expr::constant(value.clone(), ty.clone())),
+            Kind::Variable(ty) => {
+                let variable = self.use_of(&definition, name.span)?;
+                Some(self.ask(Request::Variable(variable), Vec::new(), ty.clone()))
+            }
+            _ => None,
+        })
+    }
+
+    /// The user's own names win over the built-in ones.
+    fn call(&mut self, scope: &Scope, call: &Call<'a>, links: &[Link<'a>]) -> Bound<Resolved> {
+        if let Some(declaration) = self.declaration(call.name)? {
+            return Ok(Some((self.expand(scope, &declaration, call.arguments, call.span)?, 1)));
+        }
+        if let Some(value) = self.user_function(scope, call)? {
+            return Ok(Some((value, 1)));
+        }
+        if let Some(value) = self.grouping_function(scope, call)? {
+            return Ok(Some((value, 1)));
+        }
+        if let Some(value) = self.history(scope, call)? {
+            return Ok(Some((value, 1)));
+        }
+        if let resolved @ Some(_) = self.aggregate(scope, call, &links[1..])? {
+            return Ok(resolved);
+        }
+        if let Some(value) = self.function(scope, call)? {
+            return Ok(Some((value, 1)));
+        }
+        match scope.property(call.name)? {
+            Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),
+            None => Ok(None),
+        }
+    }
+
+    fn user_function(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
+        let Some(user) = self.compiler.extensions.functions.get(&call.name.text.to_lowercase()).cloned() else {
+            return Ok(None);
+        };
+        let arguments = self.arguments(scope, call, &user.parameters)?;
+        let make = if user.pure { Expr::call_with_nulls } else { Expr::call_volatile };
+        Ok(Some(make(user.function, arguments, user.result)))
+    }
+
+    /// The arguments of a call to something with fixed parameters.
+    pub(super) fn arguments(&mut self, scope: &Scope, call: &Call<'a>, parameters: &[Type]) -> Bound<Vec<Expr>> {
+        if call.arguments.len() != parameters.len() {
+            return refuse(call.span, format!("`{}` takes {} arguments", call.name.text, parameters.len()));
+        }
+        let argument = |(tree, ty): (&ast::Expr<'a>, &Type)| {
+            let value = self.expr(scope, tree)?;
+            self.assigned(&value, ty, tree.span, "this parameter")
+        };
+        call.arguments.iter().zip(parameters).map(argument).collect()
+    }
+
+    fn next_links(
+        &mut self,
+        scope: &Scope,
+        owner: Expr,
+        links: &[Link<'a>],
+        dynamic: bool,
+        span: Span,
+    ) -> Bound<(Expr, usize)> {
+        let value = match links[0] {
+            Link::Dynamic => owner.convert(&Type::Object),
+            Link::Name(name) => member(&owner, name, dynamic)?,
+            Link::Index([index]) => {
+                let item = match (&owner.ty, dynamic) {
+                    (Type::Array(item) | Type::Collection(item), _) => Type::clone(item),
+                    (_, true) => Type::Object,
+                    (other, _) => return refuse(span, format!("a value of type {other} cannot be indexed")),
+                };
+                let position = self.integer(scope, index)?;
+                let is_property = matches!(*owner.node, Node::Field(..)) && position.as_constant().is_some();
+                let function =
+                    if is_property || dynamic { structure::item_or_null() } else { structure::item_or_fault() };
+                Expr::call(function, vec![owner, position], item)
+            }
+            Link::Index(_) => return refuse(span, "an array takes one index"),
+            Link::Call(call) => {
+                if let Some(resolved) = self.aggregate_method(scope, &owner, links)? {
+                    return Ok(resolved);
+                }
+                let is_property = owner.ty.row().is_some_and(|row| row.slot(call.name.text).is_some());
+                if !is_property && let Some(resolved) = self.method(scope, &owner, &call, &links[1..])? {
+                    return Ok(resolved);
+                }
+                let property = member(&owner, call.name, dynamic).map_err(|_| {
+                    Diagnostic::new(
+                        call.name.span,
+                        format!("a value of type {} has no method `{}`", owner.ty, call.name.text),
+                    )
+                })?;
+                self.mapped(scope, property, &call)?
+            }
+        };
+        Ok((value, 1))
+    }
+
+    /// `map('key')`, or `array(index)`.
+    fn mapped(&mut self, scope: &Scope, property: Expr, call: &Call<'a>) -> Bound<Expr> {
+        let [key] = call.arguments else { return refuse(call.span, format!("`{}` takes one key", call.name.text)) };
+        let key = self.expr(scope, key)?;
+        match (&property.ty, &key.ty) {
+            (Type::Map | Type::Object | Type::Row(_), Type::String) => {
+                Ok(Expr::call(structure::member_or_null(), vec![property, key], Type::Object))
+            }
+            (Type::Array(item), index) if index.is_integer() => {
+                let item = Type::clone(item);
+                Ok(Expr::call(structure::item_or_null(), vec![property, key], item))
+            }
+            (ty, key) => {
+                refuse(call.span, format!("`{}` is of type {ty}, and takes no key of type {key}", call.name.text))
+            }
+        }
+    }
+
+    /// The row before the `.*` of `name.*`.
+    pub(super) fn stream_or_nested_row(&mut self, scope: &Scope, name: Name<'a>) -> Bound<Expr> {
+        let links: Vec<_> = name.text.split('.').map(|part| Link::Name(self.arena.name(part, name.span))).collect();
+        let row = scope
+            .stream(name.text)
+            .map_or_else(|| self.chain(scope, None, &links, name.span), |stream| Ok(stream.row.clone()))?;
+        ensure(row.ty.row().is_some(), name.span, &format!("`{}` is neither a stream nor an event", name.text))?;
+        Ok(row)
+    }
+
+    fn declaration(&mut self, name: Name<'a>) -> Bound<Option<Declaration<'a>>> {
+        if let Some(local) = self.statement.declarations.iter().find(|declaration| declaration.name == name) {
+            return Ok(Some(*local));
+        }
+        let Some(definition) = self.find(Namespace::Expression, name)? else { return Ok(None) };
+        let Kind::Expression(text) = &definition.kind else { return Ok(None) };
+        crate::syntax::parse_declaration(self.arena, self.arena.text(text)).map(Some)
+    }
+
+    /// An alias sees the streams where it is used; any other declared expression sees only its parameters.
+    fn expand(
+        &mut self,
+        scope: &Scope,
+        declaration: &Declaration<'a>,
+        arguments: &[ast::Expr<'a>],
+        span: Span,
+    ) -> Bound<Expr> {
+        let name = declaration.name;
+        ensure(
+            !self.statement.expanding.contains(&name),
+            span,
+            &format!("the expression `{}` uses itself", name.text),
+        )?;
+        let expected = declaration.parameters.len();
+        ensure(
+            arguments.len() == expected,
+            span,
+            &format!("the expression `{}` takes {expected} arguments", name.text),
+        )?;
+        let values = self.exprs(scope, arguments)?;
+        let inner = if declaration.alias {
+            scope.clone()
+        } else {
+            Scope { streams: Vec::new(), locals: Vec::new(), outer: None, ..scope.clone() }
+        };
+        self.statement.expanding.push(name);
+        let body = self.expand_with(inner, scope, declaration.parameters, &values, declaration.body);
+        self.statement.expanding.pop();
+        // The spans of a definition from elsewhere mean nothing in this text.
+        let is_local = self.statement.declarations.iter().any(|local| local.name == name);
+        body.map_err(|diagnostic| if is_local { diagnostic } else { Diagnostic { span, ..diagnostic } })
+    }
+
+    fn expand_with(
+        &mut self,
+        mut inner: Scope,
+        caller: &Scope,
+        names: &[Name<'a>],
+        values: &[Expr],
+        body: &ast::Expr<'a>,
+    ) -> Bound<Expr> {
+        let ([name, names @ ..], [value, values @ ..]) = (names, values) else { return self.expr(&inner, body) };
+        // Aggregates take their inputs before any `Let` has run, so where they are allowed, a value is repeated.
+        let repeated = inner.aggregates.is_some();
+        let mut bind = |this: &mut Self, value: &Expr| {
+            let stream = caller.all_streams().find(|stream| stream.row == *value).cloned();
+            match stream.or_else(|| value.ty.row().map(|_| super::scope::Stream::new(None, value.clone()))) {
+                Some(stream) => inner.streams.push(super::scope::Stream { alias: Some(name.text.into()), ..stream }),
+                None => inner.locals.push((name.text.into(), value.clone())),
+            }
+            this.expand_with(inner.clone(), caller, names, values, body)
+        };
+        if repeated { bind(self, value) } else { self.sharing(value.clone(), bind) }
+    }
+
+    /// The collection that an expression stands for: itself if it is one, or all of a subquery's results.
+    pub(super) fn collection_of(&self, expr: &Expr) -> Option<Expr> {
+        if let Some((_, all)) = self.statement.collections.iter().find(|(one, _)| one == expr) {
+            return Some(all.clone());
+        }
+        if let Node::Let { var, value, body } = &*expr.node {
+            let body = self.collection_of(body)?;
+            return Some(Expr::new(body.ty.clone(), Node::Let { var: *var, value: value.clone(), body }));
+        }
+        expr.ty.item().map(|_| expr.clone())
+    }
+}
+
+/// A variant of any type has whatever its rows have.
+fn is_open(ty: &Type) -> bool {
+    ty.row().is_some_and(|row| row.variant && row.columns.is_empty())
+}
+
+fn member(owner: &Expr, name: Name<'_>, dynamic: bool) -> Bound<Expr> {
+    match &owner.ty {
+        Type::Row(row) if let Some(slot) = row.slot(name.text) => Ok(owner.field(slot)),
+        ty if dynamic || is_open(ty) || *ty == Type::Map => {
+            let key = Expr::constant(name.text, Type::String);
+            Ok(Expr::call(structure::member_or_null(), vec![owner.clone(), key], Type::Object))
+        }
+        ty => {
+            let unknown = Diagnostic::new(name.span, format!("a value of type {ty} has no property `{}`", name.text));
+            Err(unknown.suggesting(name.text, owner.fields().into_iter().map(|(name, _)| name)))
+        }
+    }
+}

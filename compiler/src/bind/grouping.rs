@@ -1,0 +1,143 @@
+//! `group by`, with rollups, cubes and grouping sets.
+
+use tickweir_vm::Type;
+
+use super::{Binder, Bound, Scope, ensure, refuse};
+use crate::Span;
+use crate::ir::{Expr, Var};
+use crate::syntax::ast::{self, Call, Grouping};
+
+/// The most groupings that one rollup, cube or list of sets may give.
+const LEVELS_MAX: usize = 4096;
+
+#[derive(Clone)]
+pub(super) struct GroupKey {
+    pub text: String,
+    pub value: Expr,
+    /// Under a rollup, stands for 1 in the levels that leave this key out, and for 0 in the others.
+    pub absent: Option<Var>,
+}
+
+/// The positions of the keys in each level.
+type Levels = Vec<Vec<usize>>;
+
+impl<'a> Binder<'a> {
+    /// The distinct keys, and the levels made of them. Without a `group by` there is one level, with no keys.
+    pub(super) fn group_by(
+        &mut self,
+        scope: &Scope,
+        items: &[Grouping<'a>],
+        span: Span,
+    ) -> Bound<(Vec<GroupKey>, Levels)> {
+        let scope = scope.without_aggregates().without_subqueries("a `group by`");
+        let (mut keys, mut levels) = (Vec::new(), vec![Vec::new()]);
+        for item in items {
+            let choices = self.grouping(&scope, item, &mut keys, span)?;
+            ensure(
+                levels.len() * choices.len() <= LEVELS_MAX,
+                span,
+                &format!("a `group by` has at most {LEVELS_MAX} groupings"),
+            )?;
+            levels = levels
+                .iter()
+                .flat_map(|level| choices.iter().map(move |choice| [level.as_slice(), choice].concat()))
+                .collect();
+        }
+        for level in &mut levels {
+            level.sort_unstable();
+            level.dedup();
+        }
+        let repeated = (1..levels.len()).any(|position| levels[..position].contains(&levels[position]));
+        ensure(!repeated, span, "this `group by` gives one grouping twice")?;
+        if items.iter().any(|item| !matches!(item, Grouping::Expr(_) | Grouping::Combined(_))) {
+            ensure(!keys.is_empty(), span, "the overall grouping cannot be the only one")?;
+            keys.iter_mut().for_each(|key: &mut GroupKey| key.absent = Some(self.new_var()));
+        }
+        Ok((keys, levels))
+    }
+
+    fn grouping(&mut self, scope: &Scope, item: &Grouping<'a>, keys: &mut Vec<GroupKey>, span: Span) -> Bound<Levels> {
+        let parts = match item {
+            Grouping::Expr(key) => return Ok(vec![vec![self.group_key(scope, key, keys)?]]),
+            Grouping::Combined(all) => {
+                return Ok(vec![all.iter().map(|key| self.group_key(scope, key, keys)).collect::<Bound<_>>()?]);
+            }
+            Grouping::Rollup(parts) | Grouping::Cube(parts) | Grouping::Sets(parts) => parts,
+        };
+        let parts =
+            parts.iter().map(|part| self.grouping(scope, part, keys, span)).collect::<Bound<Vec<_>>>()?.concat();
+        if let Grouping::Sets(_) = item {
+            return Ok(parts);
+        }
+        ensure(parts.iter().all(|part| !part.is_empty()), span, "`()` has no meaning in a rollup or a cube")?;
+        if let Grouping::Rollup(_) = item {
+            return Ok((0..=parts.len()).rev().map(|length| parts[..length].concat()).collect());
+        }
+        ensure(
+            parts.len() <= LEVELS_MAX.ilog2() as usize,
+            span,
+            &format!("a `group by` has at most {LEVELS_MAX} groupings"),
+        )?;
+        let subset = |mask: usize| {
+            parts
+                .iter()
+                .rev()
+                .enumerate()
+                .filter(|(bit, _)| mask >> bit & 1 == 1)
+                .flat_map(|(_, part)| part.clone())
+                .collect()
+        };
+        Ok((0..1 << parts.len()).rev().map(subset).collect())
+    }
+
+    fn group_key(&mut self, scope: &Scope, tree: &ast::Expr<'a>, keys: &mut Vec<GroupKey>) -> Bound<usize> {
+        let (text, value) = (self.source[tree.span.range()].to_owned(), self.expr(scope, tree)?);
+        ensure(value.ty != Type::Null, tree.span, "rows cannot be grouped by `null`")?;
+        Ok(keys.iter().position(|key| key.text == text || key.value == value).unwrap_or_else(|| {
+            keys.push(GroupKey { text, value, absent: None });
+            keys.len() - 1
+        }))
+    }
+
+    /// `grouping(key)` and `grouping_id(keys)`: a bit for each key that the result's level leaves out.
+    pub(super) fn grouping_function(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
+        if !(call.name.is("grouping_id") || call.name.is("grouping")) {
+            return Ok(None);
+        }
+        ensure(
+            call.arguments.len() == 1 || (call.name.is("grouping_id") && !call.arguments.is_empty()),
+            call.span,
+            "expected a key of the `group by`",
+        )?;
+        let mut id = Expr::constant(0, Type::Int);
+        let mut seen = Vec::new();
+        for argument in call.arguments {
+            let value = self.expr(scope, argument)?;
+            let keys = scope.aggregates.as_ref().map(|aggregates| aggregates.borrow().keys.clone()).unwrap_or_default();
+            let Some(absent) =
+                keys.iter().find(|key| key.value == value).and_then(|key| key.absent).filter(|var| !seen.contains(var))
+            else {
+                return refuse(argument.span, "expected, once, a key of a rollup, cube or grouping set");
+            };
+            seen.push(absent);
+            let doubled = self.binary(ast::BinaryOp::Multiply, id, Expr::constant(2, Type::Int), call.span)?;
+            id = self.binary(ast::BinaryOp::Add, doubled, Expr::var(absent, Type::Int), call.span)?;
+        }
+        Ok(Some(id))
+    }
+}
+
+/// `expr` as the results of one level see it: the keys that the level leaves out are null.
+pub(super) fn at_level(expr: &Expr, keys: &[GroupKey], level: &[usize]) -> Expr {
+    expr.rewrite(&mut |part| {
+        keys.iter().enumerate().find_map(|(position, key)| match (key.absent?, level.contains(&position)) {
+            (absent, present) if *part.node == crate::ir::Node::Var(absent) => {
+                Some(Expr::constant(i32::from(!present), Type::Int))
+            }
+            (_, present) if part.node == key.value.node => {
+                Some(if present { part.clone() } else { Expr::null(part.ty.clone()) })
+            }
+            _ => None,
+        })
+    })
+}

@@ -1,0 +1,180 @@
+//! Joins: which stream to look up next, and by what.
+
+use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::bytecode::Area;
+use tickweir_vm::{Column, RowType, Type};
+
+use super::input::{From, Rows, in_slots};
+use super::results::{Clauses, Sources};
+use super::{Binder, Bound, Scope, ensure};
+use crate::ir::{Expr, Var};
+use crate::plan::{Join, JoinKind, JoinMethod, JoinStep, JoinStream, OuterStep, Reader, Source};
+use crate::syntax::ast::{self, BinaryOp};
+
+/// The most streams in one join, whose plan grows with the cube of their number.
+const STREAMS_MAX: usize = 64;
+
+impl<'a> Binder<'a> {
+    pub(super) fn join(&mut self, select: &ast::Select<'a>) -> Bound<(Source, Sources, Clauses)> {
+        ensure(select.from.len() <= STREAMS_MAX, select.span, &format!("a join has at most {STREAMS_MAX} streams"))?;
+        let froms = select.from.iter().enumerate().map(|(position, tree)| self.from(tree, Reader::Stream(position)));
+        let froms = froms.collect::<Bound<Vec<_>>>()?;
+        let streams = join_streams(select, &froms)?;
+        let scope = Scope { history: true, ..Scope::of(froms.iter().map(|from| from.stream.clone()).collect()) };
+        let on_clauses = self.on_clauses(select, &scope, &froms)?;
+
+        let named = |(position, from): (usize, &From)| {
+            (from.stream.alias.clone().unwrap_or_else(|| format!("stream_{position}").into()), from.stream.row.clone())
+        };
+        let everything = self.record_of(froms.iter().enumerate().map(named).collect(), select.span)?;
+        // Each arrival of a unidirectional stream is aggregated apart, so nothing leaves; yet it has a window's aggregates.
+        let mut sources =
+            Sources::new(scope, everything, in_slots(Area::Row, froms.iter().map(|from| from.var)), Leaving::AnyOrder);
+        let mut clauses = self.clauses(select, &sources)?;
+        if streams.iter().any(|stream| matches!(stream, JoinStream::Unidirectional(_))) {
+            sources.leaving = Leaving::Never;
+        }
+
+        let kinds: Vec<_> =
+            select.from[1..].iter().map(|tree| tree.join.map_or(JoinKind::Inner, |join| join.kind)).collect();
+        let method = if kinds.iter().all(|kind| *kind == JoinKind::Inner) {
+            // What reads a window's history or the clock is left to `where`, which sees each tuple as it enters and leaves.
+            let unidirectional = sources.leaving == Leaving::Never;
+            let (early, late): (Vec<_>, _) =
+                clauses.filter.iter().flat_map(Expr::conjuncts).partition(|term| term.is_pure() || unidirectional);
+            clauses.filter = (!late.is_empty()).then(|| Expr::and(late));
+            let conditions = [on_clauses.concat(), early].concat();
+            let triggers = |start: usize| !unidirectional || matches!(streams[start], JoinStream::Unidirectional(_));
+            let order = |start| if triggers(start) { self.inner_steps(&froms, start, &conditions) } else { Vec::new() };
+            JoinMethod::Inner((0..froms.len()).map(order).collect())
+        } else {
+            JoinMethod::Outer(
+                (1..froms.len())
+                    .map(|stream| self.outer_step(&froms, stream, kinds[stream - 1], &on_clauses[stream]))
+                    .collect(),
+            )
+        };
+        let tuple = RowType::anonymous(froms.iter().map(|_| Column::new("", Type::Object)).collect());
+        Ok((Source::Join(Box::new(Join { tuple, streams, method })), sources, clauses))
+    }
+
+    /// The conditions of each stream's `on` clause.
+    fn on_clauses(&mut self, select: &ast::Select<'a>, scope: &Scope, froms: &[From]) -> Bound<Vec<Vec<Expr>>> {
+        let scope = scope.without_subqueries("an `on` clause");
+        let mut clauses = Vec::new();
+        for (position, tree) in select.from.iter().enumerate() {
+            let (mut conditions, mut partner) = (Vec::new(), None);
+            for (left, right) in tree.join.iter().flat_map(|join| join.on) {
+                let (span, sides) = (left.span.to(right.span), [self.expr(&scope, left)?, self.expr(&scope, right)?]);
+                let mut owners =
+                    sides.each_ref().map(|side| froms.iter().position(|from| side.free_vars() == [from.var]));
+                owners.sort();
+                let joins_earlier = owners[1] == Some(position) && owners[0].is_some_and(|earlier| earlier < position);
+                ensure(
+                    joins_earlier,
+                    span,
+                    "`on` compares a property of the joined stream with one of an earlier stream",
+                )?;
+                ensure(
+                    *partner.get_or_insert(owners[0]) == owners[0],
+                    span,
+                    "all of an `on` clause must be about the same two streams",
+                )?;
+                let [left, right] = sides;
+                conditions.push(self.binary(BinaryOp::Equal, left, right, span)?);
+            }
+            clauses.push(conditions);
+        }
+        let missing = select.from[1..].iter().find(|tree| tree.join.is_some_and(|join| join.on.is_empty()));
+        let some_have = clauses.iter().any(|conditions| !conditions.is_empty());
+        missing.map_or(Ok(()), |tree| {
+            ensure(!some_have, tree.span, "either every join has an `on` clause, or none has")
+        })?;
+        Ok(clauses)
+    }
+
+    /// Takes next the stream that the best index finds, and checks each condition as soon as its streams are there.
+    fn inner_steps(&mut self, froms: &[From], start: usize, conditions: &[Expr]) -> Vec<JoinStep> {
+        let mut unchecked = [conditions, own_conditions(&froms[start])].concat();
+        let mut joined = vec![froms[start].var];
+        let mut steps = Vec::new();
+        while joined.len() < froms.len() {
+            let is_ready =
+                |term: &Expr, next: Var| term.free_vars().iter().all(|var| *var == next || joined.contains(var));
+            let candidates =
+                froms.iter().enumerate().filter(|(_, from)| !joined.contains(&from.var)).map(|(stream, from)| {
+                    let ready = unchecked.iter().filter(|term| is_ready(term, from.var)).chain(own_conditions(from));
+                    (stream, self.split(from.var, &ready.cloned().collect::<Vec<_>>(), |_| true))
+                });
+            let (stream, split) =
+                candidates.rev().max_by_key(|(_, split)| split.selectivity()).expect("a stream is left");
+            unchecked.retain(|term| !is_ready(term, froms[stream].var));
+            joined.push(froms[stream].var);
+            steps.push(JoinStep { stream, lookup: self.lookup(split, &froms[stream].stream.row, &in_tuple(froms)) });
+        }
+        steps
+    }
+
+    fn outer_step(&mut self, froms: &[From], stream: usize, kind: JoinKind, on: &[Expr]) -> OuterStep {
+        let mut lookup = |target: &From| {
+            let split = self.split(target.var, &[on, own_conditions(target)].concat(), |_| true);
+            self.lookup(split, &target.stream.row, &in_tuple(froms))
+        };
+        let partner =
+            (0..stream).find(|earlier| on.iter().any(|term| term.uses(froms[*earlier].var))).unwrap_or(stream - 1);
+        OuterStep {
+            kind,
+            forward: lookup(&froms[stream]),
+            backward: JoinStep { stream: partner, lookup: lookup(&froms[partner]) },
+        }
+    }
+}
+
+fn in_tuple(froms: &[From]) -> Vec<(Var, Expr)> {
+    in_slots(Area::Other, froms.iter().map(|from| from.var))
+}
+
+fn own_conditions(from: &From) -> &[Expr] {
+    if let Rows::Stored(_, conditions) = &from.rows { conditions } else { &[] }
+}
+
+fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStream>> {
+    let unidirectional = select.from.iter().filter(|tree| tree.unidirectional).count();
+    let all_full = select.from[1..].iter().all(|tree| tree.join.is_some_and(|join| join.kind == JoinKind::Full));
+    ensure(
+        unidirectional <= 1 || (unidirectional == froms.len() && all_full),
+        select.span,
+        "one stream may be `unidirectional`, or in a full outer join all",
+    )?;
+    let pushed = froms.iter().filter(|from| matches!(from.rows, Rows::Pushed(_))).count();
+    // Streams that unpack one type's events join only within an event, and need no window.
+    let within_event = select
+        .from
+        .iter()
+        .all(|tree| matches!(tree.source, ast::Source::Filter(filter) if !filter.contained.is_empty()));
+    let stream = |(tree, from): (&ast::Stream<'_>, &From)| {
+        let repeated = froms
+            .iter()
+            .filter(|other| other.stream.alias.is_some() && other.stream.alias == from.stream.alias)
+            .count()
+            > 1;
+        ensure(!repeated, from.span, "two streams have this name")?;
+        Ok(match from.rows {
+            Rows::Stored(store, _) => {
+                ensure(!tree.unidirectional, from.span, "a table cannot be `unidirectional`")?;
+                JoinStream::Store(store)
+            }
+            Rows::Pushed(input) if tree.unidirectional => {
+                ensure(!from.stream.windowed, from.span, "a `unidirectional` stream cannot have a window")?;
+                JoinStream::Unidirectional(input)
+            }
+            Rows::Pushed(input) if from.retains => JoinStream::Kept(input),
+            Rows::Pushed(input) if pushed == 1 => JoinStream::Unidirectional(input),
+            Rows::Pushed(input) => {
+                ensure(within_event, from.span, "a stream in a join needs a window, or `unidirectional`")?;
+                JoinStream::Passing(input)
+            }
+        })
+    };
+    select.from.iter().zip(froms).map(stream).collect()
+}

@@ -1,0 +1,496 @@
+//! `on …` statements, `update istream`, and the queries that change a named window or table.
+
+use std::rc::Rc;
+
+use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::bytecode::Area;
+use tickweir_vm::intrinsics::structure;
+use tickweir_vm::{RowType, Type};
+
+use super::input::{Rows, in_slots};
+use super::kernels::in_row;
+use super::module::Planned;
+use super::projection::{Selection, outputs, rename};
+use super::results::Sources;
+use super::scope::Stream;
+use super::store::stored_row;
+use super::{Binder, Bound, Scope, ensure, refuse};
+use crate::Span;
+use crate::catalog::{Definition, Kind, Namespace};
+use crate::ir::{AggregatePlace, Expr, Node, Var};
+use crate::lower::Step;
+use crate::plan::{
+    Action, Body, Branch, Clause, Effect, Lookup, Reader, Request, Target, Trigger, Update, UpdateIstream, UseId,
+};
+use crate::syntax::ast::{self, Assignment, ExprKind, Link, MergeAction, Name, OnAction};
+
+/// The rows that a statement acts on, and what sets it off.
+struct Acting {
+    definition: Rc<Definition>,
+    var: Var,
+    target: Stream,
+    trigger: Option<Stream>,
+    /// The trigger, then the target as it was at first.
+    in_other: Vec<(Var, Expr)>,
+    reads_initial: std::cell::Cell<bool>,
+}
+
+impl Acting {
+    fn scope(&self) -> Scope {
+        Scope::of([self.target.clone()].into_iter().chain(self.trigger.clone()).collect())
+    }
+
+    fn trigger_scope(&self) -> Scope {
+        Scope::of(self.trigger.iter().cloned().collect())
+    }
+
+    fn placement(&self) -> Vec<(Var, Expr)> {
+        [&in_row(self.var)[..], &self.in_other].concat()
+    }
+}
+
+fn nothing() -> Expr {
+    Expr::record(&RowType::anonymous(Vec::new()), Vec::new())
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn on(&mut self, tree: &ast::Stream<'a>, action: &OnAction<'a>) -> Bound<Planned> {
+        let from = self.from(tree, Reader::Stream(0))?;
+        ensure(matches!(from.rows, Rows::Pushed(_)), tree.span, "a table cannot set off a statement")?;
+        let trigger = Some((from.var, from.stream.clone()));
+        match action {
+            OnAction::Select { select, delete } => self.on_select(trigger, select, *delete),
+            OnAction::Delete(change) | OnAction::Update(change) => self.change(trigger, change),
+            OnAction::Merge(merge) => self.merge(trigger, merge),
+            OnAction::Set(assignments) => {
+                let placement = in_slots(Area::Other, [from.var]);
+                let (steps, variables) = self.assign_variables(&Scope::of(vec![from.stream]), assignments)?;
+                let (shape, read) = outputs(&self.record_of(variables, tree.span)?);
+                let action = Action::Set {
+                    assign: self.kernel("set", steps, &placement),
+                    read: self.kernel("read", read, &[]),
+                    ty: shape.ty.clone(),
+                };
+                Ok((Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false })), Some(shape.ty)))
+            }
+            OnAction::Split { branches, all } => {
+                let branches =
+                    branches.iter().map(|branch| self.branch(from.var, &from.stream, branch)).collect::<Bound<_>>()?;
+                Ok((
+                    Body::Trigger(Rc::new(Trigger {
+                        action: Action::Split { branches, all: *all },
+                        publish: None,
+                        reads_initial: false,
+                    })),
+                    from.stream.row.ty.row().cloned(),
+                ))
+            }
+        }
+    }
+
+    fn acting(
+        &mut self,
+        definition: Rc<Definition>,
+        alias: Option<Name<'a>>,
+        trigger: Option<(Var, Stream)>,
+    ) -> Acting {
+        let var = self.new_var();
+        let target = Stream::new(alias.map(|alias| alias.text), stored_row(&definition, var));
+        let (trigger_var, trigger) = trigger.unzip();
+        let in_other = in_slots(Area::Other, [trigger_var.unwrap_or_else(|| self.new_var()), self.new_var()]);
+        Acting { definition, var, target, trigger, in_other, reads_initial: false.into() }
+    }
+
+    fn matching(&mut self, acting: &Acting, filter: Option<Expr>) -> Lookup {
+        let split = self.split(acting.var, filter.as_slice(), |_| true);
+        self.lookup(split, &acting.target.row, &acting.in_other)
+    }
+
+    fn on_select(&mut self, trigger: Option<(Var, Stream)>, select: &ast::Select<'a>, delete: bool) -> Bound<Planned> {
+        let [ast::Stream { source: ast::Source::Filter(filter), alias, .. }] = select.from else {
+            return refuse(select.span, "expected a named window or table");
+        };
+        let definition = self.store_named(filter.name)?;
+        let (store, acting) = (self.use_of(&definition, filter.name.span)?, self.acting(definition, *alias, trigger));
+        let scope = acting.scope();
+        let named = |(position, stream): (usize, &Stream)| {
+            (stream.alias.clone().unwrap_or_else(|| format!("stream_{position}").into()), stream.row.clone())
+        };
+        let everything = self.record_of(scope.streams.iter().enumerate().map(named).collect(), select.span)?;
+        let mut sources = Sources::new(scope, everything, acting.placement(), Leaving::AnyOrder);
+        let mut clauses = self.clauses(select, &sources)?;
+        sources.leaving = Leaving::Never;
+        let lookup = self.matching(&acting, clauses.filter.take());
+        let delivery = self.delivery(select, clauses.insert.take(), &clauses.result)?;
+        let action =
+            Action::Select { store, lookup, results: self.results(select, &sources, &clauses)?, delivery, delete };
+        Ok((
+            Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false })),
+            clauses.result.ty.row().cloned(),
+        ))
+    }
+
+    pub(super) fn change_query(&mut self, change: &ast::Change<'a>) -> Bound<Planned> {
+        self.change(None, change)
+    }
+
+    /// A delete or an update is a merge with one clause.
+    fn change(&mut self, trigger: Option<(Var, Stream)>, change: &ast::Change<'a>) -> Bound<Planned> {
+        let definition = self.store_named(change.target)?;
+        let acting = self.acting(definition, change.alias, trigger);
+        let filter = self.optional_condition(&acting.scope(), change.filter)?;
+        let deletes = change.assignments.is_empty();
+        let effect = if deletes {
+            Effect::Delete(None)
+        } else {
+            Effect::Update(self.update(&acting, change.assignments, None)?)
+        };
+        let lookup = Some(self.matching(&acting, filter));
+        self.merging(
+            &acting,
+            change.target.span,
+            lookup,
+            [vec![Clause { condition: None, effects: vec![effect] }], Vec::new()],
+            deletes,
+        )
+    }
+
+    fn merging(
+        &mut self,
+        acting: &Acting,
+        span: Span,
+        lookup: Option<Lookup>,
+        [matched, unmatched]: [Vec<Clause>; 2],
+        deleted_as_new: bool,
+    ) -> Bound<Planned> {
+        let action =
+            Action::Merge { store: self.use_of(&acting.definition, span)?, lookup, matched, unmatched, deleted_as_new };
+        let trigger =
+            Trigger { action, publish: self.publisher(&acting.definition), reads_initial: acting.reads_initial.get() };
+        Ok((Body::Trigger(Rc::new(trigger)), acting.definition.row_type().cloned()))
+    }
+
+    fn merge(&mut self, trigger: Option<(Var, Stream)>, tree: &ast::Merge<'a>) -> Bound<Planned> {
+        let definition = self.store_named(tree.target)?;
+        let acting = self.acting(definition, tree.alias, trigger);
+        let (mut matched, mut unmatched) = (Vec::new(), Vec::new());
+        for clause in tree.clauses {
+            let scope = if clause.matched { acting.scope() } else { acting.trigger_scope() };
+            let condition = self.optional_condition(&scope, clause.condition)?;
+            let effects = clause
+                .actions
+                .iter()
+                .map(|action| self.effect(&acting, &scope, action, clause))
+                .collect::<Bound<_>>()?;
+            let bound = Clause { condition: self.condition_kernel("when", condition, &acting.placement()), effects };
+            if clause.matched { &mut matched } else { &mut unmatched }.push(bound);
+        }
+        if let Some(insert) = &tree.insert {
+            unmatched.push(Clause {
+                condition: None,
+                effects: vec![self.merge_insert(&acting, &acting.trigger_scope(), insert)?],
+            });
+        }
+        let filter = self.optional_condition(&acting.scope(), tree.filter)?;
+        let lookup = tree.insert.is_none().then(|| self.matching(&acting, filter));
+        self.merging(&acting, tree.target.span, lookup, [matched, unmatched], false)
+    }
+
+    fn effect(
+        &mut self,
+        acting: &Acting,
+        scope: &Scope,
+        action: &MergeAction<'a>,
+        clause: &ast::MergeClause<'a>,
+    ) -> Bound<Effect> {
+        ensure(
+            clause.matched || matches!(action, MergeAction::Insert(_)),
+            clause.span,
+            "without a match there is nothing to update or delete",
+        )?;
+        Ok(match action {
+            MergeAction::Insert(insert) => self.merge_insert(acting, scope, insert)?,
+            MergeAction::Update { assignments, filter } => {
+                let filter = self.optional_condition(scope, *filter)?;
+                Effect::Update(self.update(acting, assignments, filter)?)
+            }
+            MergeAction::Delete { filter } => {
+                let filter = self.optional_condition(scope, *filter)?;
+                Effect::Delete(self.condition_kernel("where", filter, &acting.placement()))
+            }
+        })
+    }
+
+    fn merge_insert(&mut self, acting: &Acting, scope: &Scope, tree: &ast::MergeInsert<'a>) -> Bound<Effect> {
+        let everything = acting.trigger.as_ref().map_or_else(nothing, |trigger| trigger.row.clone());
+        let mut selection = self.selection(scope, tree.items, &everything, tree.span)?;
+        let filter = self.optional_condition(scope, tree.filter)?;
+        let (result, elsewhere) = match tree.target.filter(|target| target.text != &*acting.definition.name) {
+            Some(target) => {
+                let into = ast::InsertInto {
+                    selector: ast::Selector::Istream,
+                    target,
+                    columns: tree.columns,
+                    precedence: tree.precedence,
+                };
+                self.insertion(&into, selection).map(|(result, insert)| (result, Some(insert)))?
+            }
+            None => {
+                ensure(tree.precedence.is_none(), tree.span, "a row that is merged in has no precedence")?;
+                rename(&mut selection, tree.columns, tree.span)?;
+                (self.fit(&selection, &acting.definition)?, None)
+            }
+        };
+        let (shape, steps) = outputs(&result);
+        Ok(Effect::Insert {
+            select: self.kernel("insert", filter.into_iter().map(Step::Require).chain(steps), &acting.placement()),
+            shape,
+            elsewhere,
+        })
+    }
+
+    pub(super) fn insert_select_query(
+        &mut self,
+        into: &ast::InsertInto<'a>,
+        select: &ast::Select<'a>,
+    ) -> Bound<Planned> {
+        let only_values =
+            select.from.is_empty() && select.filter.is_none() && select.having.is_none() && select.group_by.is_empty();
+        ensure(
+            only_values && select.order_by.is_empty() && select.limit.is_none(),
+            select.span,
+            "a query that inserts has only a select list",
+        )?;
+        let selection = self.selection(&Scope::default(), select.items, &nothing(), select.span)?;
+        self.inserting(into, vec![selection])
+    }
+
+    pub(super) fn insert_query(&mut self, into: &ast::InsertInto<'a>, rows: &[&[ast::Expr<'a>]]) -> Bound<Planned> {
+        let mut selections = Vec::new();
+        for row in rows {
+            let columns = row.iter().map(|value| Ok((Rc::from(""), self.expr(&Scope::default(), value)?, value.span)));
+            selections.push(Selection { base: None, columns: columns.collect::<Bound<_>>()?, span: into.target.span });
+        }
+        self.inserting(into, selections)
+    }
+
+    /// Values that do not name the target's columns fill them in order.
+    fn inserting(&mut self, into: &ast::InsertInto<'a>, selections: Vec<Selection>) -> Bound<Planned> {
+        ensure(into.precedence.is_none(), into.target.span, "a row that a query inserts has no precedence")?;
+        let definition = self.store_named(into.target)?;
+        let (ty, acting) = (self.event_type(into.target)?, self.acting(definition, None, None));
+        let mut effects = Vec::new();
+        for mut selection in selections {
+            rename(&mut selection, into.columns, into.target.span)?;
+            if into.columns.is_empty() && selection.columns.iter().all(|(name, ..)| ty.slot(name).is_none()) {
+                selection
+                    .columns
+                    .iter_mut()
+                    .zip(&ty.columns)
+                    .for_each(|((name, ..), column)| *name = column.name.clone());
+            }
+            let (shape, steps) = outputs(&self.fit(&selection, &acting.definition)?);
+            effects.push(Effect::Insert { select: self.kernel("insert", steps, &[]), shape, elsewhere: None });
+        }
+        self.merging(&acting, into.target.span, None, [Vec::new(), vec![Clause { condition: None, effects }]], false)
+    }
+
+    fn branch(&mut self, trigger: Var, stream: &Stream, tree: &ast::Select<'a>) -> Bound<Branch> {
+        let in_other = in_slots(Area::Other, [trigger]);
+        let (var, mut contained) = (self.new_var(), None);
+        let mut scope = Scope::of(vec![Stream { row: Expr::var(var, stream.row.ty.clone()), ..stream.clone() }]);
+        if let [ast::Stream { source: ast::Source::Filter(filter), alias, .. }] = tree.from {
+            let ty = stream.row.ty.row().expect("a stream has rows").clone();
+            let (kernel, ty) = self.contained(filter, stream.alias.as_deref(), ty, &Scope::default(), &[])?;
+            contained = kernel;
+            scope = Scope::of(vec![stream.clone()])
+                .inner(vec![Stream::new(alias.map(|alias| alias.text), Expr::var(var, Type::Row(ty)))]);
+        }
+        let Some(into) = &tree.insert_into else { return refuse(tree.span, "each branch begins with `insert into`") };
+        let plain = tree.group_by.is_empty()
+            && tree.having.is_none()
+            && tree.order_by.is_empty()
+            && tree.limit.is_none()
+            && !tree.distinct;
+        ensure(
+            plain && !super::results::wants_leaving(tree),
+            tree.span,
+            "a branch has only a select list and a `where`",
+        )?;
+        let selection = self.selection(&scope, tree.items, &scope.streams[0].row, tree.span)?;
+        let filter = self.optional_condition(&scope, tree.filter)?;
+        let (result, mut insert) = self.insertion(into, selection)?;
+        if insert.target == Target::Stream && insert.precedence.is_none() {
+            insert.target = Target::Ahead;
+        }
+        let (shape, steps) = outputs(&result);
+        let select = self.kernel(
+            "where, select",
+            filter.into_iter().map(Step::Require).chain(steps),
+            &[&in_row(var)[..], &in_other].concat(),
+        );
+        Ok(Branch { contained, select, shape, insert })
+    }
+
+    pub(super) fn update_istream(&mut self, change: &ast::Change<'a>) -> Bound<Planned> {
+        let definition = self.expect(Namespace::Stream, change.target, "event type")?;
+        ensure(!matches!(definition.kind, Kind::Table(_)), change.target.span, "a table has no stream to update")?;
+        let (ty, acting) = (self.event_type(change.target)?, self.acting(definition, change.alias, None));
+        let filter = self.optional_condition(&acting.scope(), change.filter)?;
+        let update = self.update(&acting, change.assignments, filter)?;
+        Ok((Body::UpdateIstream(Box::new(UpdateIstream { ty: ty.clone(), update })), Some(ty)))
+    }
+
+    /// Each assignment sees those before it, but for `update istream`, whose all see the row as it was.
+    fn update(&mut self, acting: &Acting, assignments: &[Assignment<'a>], filter: Option<Expr>) -> Bound<Update> {
+        let ty = acting.target.row.ty.row().expect("a store has rows").clone();
+        let initial = Stream {
+            qualified: true,
+            ..Stream::new(Some("initial"), stored_row(&acting.definition, acting.in_other[1].0))
+        };
+        let mut fields: Vec<_> = acting.target.row.fields().into_iter().map(|(_, value)| value).collect();
+        let (mut steps, mut effects): (Vec<_>, Vec<_>) = (filter.into_iter().map(Step::Require).collect(), Vec::new());
+        let mut slots = Vec::new();
+        let sequential = acting.trigger.is_some() || self.purpose == crate::Purpose::Query;
+        for Assignment { target, value } in assignments {
+            let row = if slots.is_empty() || !sequential {
+                acting.target.row.clone()
+            } else {
+                Expr::record(&ty, fields.clone())
+            };
+            let scope = acting.trigger_scope().inner(vec![Stream { row, ..acting.target.clone() }, initial.clone()]);
+            let Some(target) = target else {
+                effects.extend(self.reset(&scope, value)?);
+                continue;
+            };
+            let (name, index) = assignment_target(target, acting.target.alias.as_deref(), &ty.name)?;
+            let Some(slot) = ty.slot(name.text) else {
+                let unknown = crate::Diagnostic::new(name.span, format!("`{}` has no column `{}`", ty.name, name.text));
+                return Err(unknown.suggesting(name.text, ty.columns.iter().map(|column| &column.name)));
+            };
+            ensure(
+                !matches!(*fields[slot].node, Node::Aggregate { .. }),
+                name.span,
+                "an aggregate cannot be assigned",
+            )?;
+            let (var, assigned) = (self.new_var(), self.assignment(&scope, &fields[slot], index, value, name)?);
+            fields[slot] = Expr::var(var, assigned.ty.clone());
+            acting.reads_initial.update(|reads| reads || assigned.uses(acting.in_other[1].0));
+            steps.push(Step::Let(var, assigned));
+            if !slots.contains(&slot) {
+                slots.push(slot);
+            }
+        }
+        steps.extend(effects.into_iter().chain(Step::outputs(slots.iter().map(|slot| fields[*slot].clone()))));
+        Ok(Update { kernel: self.kernel("update", steps, &acting.placement()), slots })
+    }
+
+    /// `column.reset()`, or `alias.reset()` for all of a table's aggregates.
+    fn reset(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Vec<Step>> {
+        let owner = match tree.kind {
+            ExprKind::Chain { head: None, links: [owner @ .., Link::Call(call)] }
+                if call.name.is("reset") && !owner.is_empty() && call.arguments.is_empty() =>
+            {
+                self.chain(scope, None, owner, tree.span)?
+            }
+            _ => {
+                return Ok(vec![Step::Evaluate(self.expr(scope, tree).and_then(|call| {
+                    if call.is_pure() { refuse(tree.span, "expected an assignment") } else { Ok(call) }
+                })?)]);
+            }
+        };
+        let candidates = owner.fields().into_iter().map(|(_, field)| field).chain([owner.clone()]);
+        let clear = |part: Expr| match &*part.node {
+            Node::Aggregate { place: AggregatePlace::Cell(cell), .. } => {
+                Some(Step::Evaluate(Expr::call_volatile(structure::clear_cell(), vec![cell.clone()], Type::Null)))
+            }
+            _ => None,
+        };
+        let steps: Vec<_> = candidates.filter_map(clear).collect();
+        ensure(!steps.is_empty(), tree.span, "only a table's aggregates can be reset")?;
+        Ok(steps)
+    }
+
+    /// What `current` becomes when it, or its item at `index`, is assigned.
+    fn assignment(
+        &mut self,
+        scope: &Scope,
+        current: &Expr,
+        index: Option<&ast::Expr<'a>>,
+        tree: &ast::Expr<'a>,
+        name: Name<'a>,
+    ) -> Bound<Expr> {
+        let (value, what) = (self.expr(scope, tree)?, format!("`{}`", name.text));
+        match (index, &current.ty) {
+            (None, ty) => self.assigned(&value, ty, tree.span, &what),
+            (Some(index), Type::Array(item)) => {
+                let arguments =
+                    vec![current.clone(), self.integer(scope, index)?, self.assigned(&value, item, tree.span, &what)?];
+                Ok(Expr::call_with_nulls(structure::with_item(), arguments, current.ty.clone()))
+            }
+            (Some(index), Type::Map) => {
+                let arguments = vec![current.clone(), self.expr(scope, index)?, value];
+                Ok(Expr::call_with_nulls(structure::with_member(), arguments, Type::Map))
+            }
+            (Some(index), _) => refuse(index.span, format!("{what} is not an array")),
+        }
+    }
+
+    /// Steps that assign variables once every new value is known, and each variable's name and value.
+    pub(super) fn assign_variables(
+        &mut self,
+        scope: &Scope,
+        assignments: &[Assignment<'a>],
+    ) -> Bound<(Vec<Step>, Vec<(Rc<str>, Expr)>)> {
+        // For each variable: its name, its use, how it is read, and its latest value.
+        let mut assigned: Vec<(Rc<str>, UseId, Expr, Expr)> = Vec::new();
+        let mut steps = Vec::new();
+        for Assignment { target, value } in assignments {
+            let Some(target) = target else { return refuse(value.span, "expected an assignment to a variable") };
+            let (name, index) = assignment_target(target, None, "")?;
+            let definition = self.expect(Namespace::Variable, name, "variable")?;
+            ensure(matches!(definition.kind, Kind::Variable(_)), name.span, "a constant cannot be assigned")?;
+            let (variable, read) =
+                (self.use_of(&definition, name.span)?, self.variable(name)?.expect("it was just found"));
+            let latest = |part: &Expr| {
+                assigned.iter().find(|(_, _, read, _)| read.node == part.node).map(|(.., latest)| latest.clone())
+            };
+            let (var, value) =
+                (self.new_var(), self.assignment(scope, &read, index, value, name)?.rewrite(&mut { latest }));
+            steps.push(Step::Let(var, value));
+            assigned.retain(|(_, known, ..)| *known != variable);
+            assigned.push((name.text.into(), variable, read.clone(), Expr::var(var, read.ty)));
+        }
+        for (_, variable, _, latest) in &assigned {
+            steps.push(Step::Evaluate(self.ask(Request::Assign(*variable), vec![latest.clone()], Type::Null)));
+        }
+        Ok((steps, assigned.into_iter().map(|(name, _, read, _)| (name, read)).collect()))
+    }
+}
+
+/// The name that is assigned, without its stream, and the index or key after it.
+fn assignment_target<'a>(
+    target: &ast::Expr<'a>,
+    alias: Option<&str>,
+    type_name: &str,
+) -> Bound<(Name<'a>, Option<&'a ast::Expr<'a>>)> {
+    let ExprKind::Chain { head: None, links } = target.kind else {
+        return refuse(target.span, "this cannot be assigned");
+    };
+    let links = match links {
+        [Link::Name(stream), rest @ ..]
+            if matches!(rest.first(), Some(Link::Name(_) | Link::Call(_)))
+                && (Some(stream.text) == alias || stream.text == type_name) =>
+        {
+            rest
+        }
+        _ => links,
+    };
+    match links {
+        [Link::Name(name)] => Ok((*name, None)),
+        [Link::Name(name), Link::Index([index])] | [Link::Call(ast::Call { name, arguments: [index], .. })] => {
+            Ok((*name, Some(index)))
+        }
+        _ => refuse(target.span, "only a column or variable, or one item of it, can be assigned"),
+    }
+}

@@ -1,0 +1,67 @@
+//! Aggregates: what feeds each one, and how its state is kept.
+
+use std::fmt;
+use std::rc::Rc;
+
+use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::{Accumulator, Type};
+
+use super::Expr;
+
+/// One aggregate of a statement.
+#[derive(Clone, Debug)]
+pub struct Aggregate {
+    pub function: Rc<AggregateFunction>,
+    /// What the accumulator is given for each row, nulls included.
+    pub inputs: Vec<Expr>,
+    /// Only rows for which this is true enter.
+    pub filter: Option<Expr>,
+}
+
+/// An aggregate function applied to inputs of known types.
+pub struct AggregateFunction {
+    /// As in EPL, in lower case.
+    pub name: Rc<str>,
+    /// The type of a plain reading.
+    pub result: Type,
+    pub make: Rc<dyn Fn(Leaving) -> Box<dyn Accumulator>>,
+    /// An equivalent that kernels may keep in words, without calls.
+    pub inline: Option<Inline>,
+    /// Its result depends on rows that have left, as that of `countever` does.
+    pub remembers: bool,
+    /// Its state spans the statement's groups, as under a local `group_by`, so all groups share one accumulator.
+    pub spans_groups: bool,
+}
+
+/// Each takes one input of a one-word type, but for a `Count` of rows, which takes none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inline {
+    Count,
+    Sum,
+    Mean,
+    Deviation,
+    Min,
+    Max,
+    First,
+    Last,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AggregatePlace {
+    /// The statement's aggregate of this number, in the current group.
+    Own(usize),
+    /// The cell of a table's row.
+    Cell(Expr),
+}
+
+impl PartialEq for AggregateFunction {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for AggregateFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}

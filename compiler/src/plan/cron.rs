@@ -1,0 +1,3 @@
+//! Crontabs.
+
+pub struct Cron {}

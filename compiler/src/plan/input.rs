@@ -1,0 +1,73 @@
+//! Where a stream's rows come from.
+
+use std::rc::Rc;
+
+use tickweir_vm::{Kernel, RowType};
+
+use super::{Pattern, SharedKey, UseId, View};
+
+pub struct Input {
+    pub origin: Origin,
+    /// Reads `row`, and writes to `out[0]` the list of rows that stand in for it.
+    pub contained: Option<Kernel>,
+    pub view: Option<View>,
+    /// How far back `prior` reaches; zero if it is not used.
+    pub prior: usize,
+    pub reader: Reader,
+}
+
+pub enum Origin {
+    Filter(Filter),
+    Pattern(Rc<Pattern>),
+    /// The changes of a named window, which begin with what it already holds. The condition reads `row`.
+    Window {
+        window: UseId,
+        condition: Option<Kernel>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reader {
+    /// The statement's stream at this position.
+    Stream(usize),
+    Subquery(usize),
+}
+
+/// An entry for the filter index. Kernels may read `other`, which holds a pattern's match so far.
+pub struct Filter {
+    pub ty: Rc<RowType>,
+    pub access: Access,
+    /// How many of the key's first values are a context's, and match even when they are null.
+    pub context_keys: usize,
+    /// What the key does not decide. Reads `row`.
+    pub residual: Option<Kernel>,
+    /// Whether the residual makes requests.
+    pub asks: bool,
+}
+
+/// The part of a condition that an index can answer: the row's key is one of some values, and a column is in a range.
+pub struct Access {
+    pub key: SharedKey,
+    pub alternatives: usize,
+    /// The numeric column that the bounds apply to. They are inclusive, and the residual checks them again.
+    pub range: Option<u32>,
+    /// Writes to `out` each alternative's values, then for a range its two bounds, each null if there is none.
+    pub values: Option<Kernel>,
+}
+
+impl Access {
+    pub fn out_width(&self) -> usize {
+        self.alternatives * self.key.key.width() + if self.range.is_some() { 2 } else { 0 }
+    }
+}
+
+/// What `prev` and its kin ask of a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Previous {
+    /// The row at an index, counting from the newest.
+    FromNewest,
+    FromOldest,
+    /// A list of all the rows, newest first.
+    All,
+    Count,
+}

@@ -1,0 +1,3 @@
+//! Output control.
+
+pub struct Output {}

@@ -1,0 +1,3 @@
+//! Patterns.
+
+pub struct Pattern {}

@@ -1,0 +1,3 @@
+//! `match_recognize`.
+
+pub struct Recognize {}

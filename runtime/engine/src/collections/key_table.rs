@@ -1,0 +1,133 @@
+//! A hash map from keys of values, whose entries have small stable numbers.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use slab::Slab;
+use smallvec::SmallVec;
+use tickweir_vm::Value;
+
+pub(crate) type OwnedKey = SmallVec<[Value; 1]>;
+
+/// A key that is looked up where it lies, without being copied.
+#[derive(Clone, Copy)]
+pub(crate) enum Probe<'a> {
+    Values(&'a [Value]),
+    /// These slots of a row.
+    Columns(&'a [Value], &'a [u32]),
+}
+
+impl<'a> Probe<'a> {
+    #[inline]
+    pub fn of_columns(row: &'a [Value], slots: &'a [u32]) -> Self {
+        match slots {
+            [only] => Probe::Values(std::slice::from_ref(&row[*only as usize])),
+            _ => Probe::Columns(row, slots),
+        }
+    }
+
+    pub fn to_owned(self) -> OwnedKey {
+        match self {
+            Probe::Values(values) => values.iter().cloned().collect(),
+            Probe::Columns(row, slots) => slots.iter().map(|slot| row[*slot as usize].clone()).collect(),
+        }
+    }
+
+    #[inline(always)]
+    fn hash(self, seed: &RandomState) -> u64 {
+        let mut hasher = seed.build_hasher();
+        match self {
+            Probe::Values([only]) => only.hash(&mut hasher),
+            Probe::Values(values) => values.iter().for_each(|value| value.hash(&mut hasher)),
+            Probe::Columns(row, slots) => slots.iter().for_each(|slot| row[*slot as usize].hash(&mut hasher)),
+        }
+        hasher.finish()
+    }
+
+    #[inline(always)]
+    pub fn is(self, key: &[Value]) -> bool {
+        match (self, key) {
+            (Probe::Values([only]), [other]) => only == other,
+            (Probe::Values(values), _) => values == key,
+            (Probe::Columns(row, slots), _) => slots.iter().zip(key).all(|(slot, value)| row[*slot as usize] == *value),
+        }
+    }
+}
+
+/// Iteration is by number, so the order of hashes never shows.
+pub(crate) struct KeyTable<T> {
+    numbers: HashTable<u32>,
+    entries: Slab<(OwnedKey, T)>,
+    seed: RandomState,
+}
+
+impl<T> Default for KeyTable<T> {
+    fn default() -> Self {
+        Self { numbers: HashTable::new(), entries: Slab::new(), seed: RandomState::default() }
+    }
+}
+
+impl<T> KeyTable<T> {
+    #[inline(always)]
+    pub fn find(&self, key: Probe<'_>) -> Option<u32> {
+        self.numbers.find(key.hash(&self.seed), |number| key.is(&self.entries[*number as usize].0)).copied()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: Probe<'_>) -> Option<&T> {
+        self.find(key).map(|number| &self[number])
+    }
+
+    #[inline(always)]
+    pub fn find_or_insert(&mut self, key: Probe<'_>, make: impl FnOnce() -> T) -> u32 {
+        self.find(key).unwrap_or_else(|| self.insert(key, make()))
+    }
+
+    /// The key must be new.
+    #[inline(never)]
+    pub fn insert(&mut self, key: Probe<'_>, value: T) -> u32 {
+        let number =
+            u32::try_from(self.entries.insert((key.to_owned(), value))).expect("fewer than 2^32 keys fit in memory");
+        let rehash = |number: &u32| Probe::Values(&self.entries[*number as usize].0).hash(&self.seed);
+        self.numbers.insert_unique(key.hash(&self.seed), number, rehash);
+        number
+    }
+
+    pub fn remove(&mut self, number: u32) -> T {
+        let (key, value) = self.entries.remove(number as usize);
+        if let Ok(entry) = self.numbers.find_entry(Probe::Values(&key).hash(&self.seed), |known| *known == number) {
+            entry.remove();
+        }
+        value
+    }
+
+    #[inline]
+    pub fn key(&self, number: u32) -> &[Value] {
+        &self.entries[number as usize].0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        self.entries.iter().map(|(number, (_, value))| (number as u32, value))
+    }
+}
+
+impl<T> std::ops::Index<u32> for KeyTable<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, number: u32) -> &T {
+        &self.entries[number as usize].1
+    }
+}
+
+impl<T> std::ops::IndexMut<u32> for KeyTable<T> {
+    #[inline]
+    fn index_mut(&mut self, number: u32) -> &mut T {
+        &mut self.entries[number as usize].1
+    }
+}

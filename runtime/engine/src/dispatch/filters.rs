@@ -1,0 +1,240 @@
+//! The filter index, which finds who wants an event at a cost that follows the matches and not the number of filters.
+//!
+//! Each event type has a route. A route has a table for each distinct key that its filters test for equality, and each
+//! bucket there holds the filters for one value. A large bucket also indexes its filters' ranges.
+
+use std::rc::Rc;
+
+use slab::Slab;
+use smallvec::SmallVec;
+use tickweir_compiler::plan::{Filter, SharedKey};
+use tickweir_vm::{Frame, Kernel, Row, RowType, Value};
+
+use super::Core;
+use super::ranges::Ranges;
+use crate::collections::{KeyTable, Ordered, Probe, keys_of, with_shared_key};
+use crate::instance::{Cx, Instance, Port};
+
+/// Up to this size, running each filter's kernel is quicker than searching their ranges.
+const SCANNED_BUCKET_MAX: usize = 16;
+
+/// The entries of one filter: one for each value that its key may have.
+#[derive(Default)]
+pub(crate) struct FilterHandle(SmallVec<[u32; 2]>);
+
+pub(super) struct Match {
+    pub instance: Rc<Instance>,
+    pub port: Port,
+    pub serial: u64,
+    /// The event as the supertype that the filter asked for.
+    pub upcast: Option<Row>,
+}
+
+#[derive(Default)]
+pub(crate) struct FilterIndex {
+    routes: Slab<Route>,
+    places: Slab<Place>,
+    /// The instances of `update istream`, lowest priority first.
+    updates: Vec<Rc<Instance>>,
+}
+
+pub(super) struct Route {
+    ty: Rc<RowType>,
+    /// A table without entries is reused for the next new key.
+    tables: Vec<Table>,
+}
+
+struct Table {
+    key: SharedKey,
+    range: Option<u32>,
+    buckets: KeyTable<Bucket>,
+}
+
+#[derive(Default)]
+struct Bucket {
+    entries: SmallVec<[Entry; 1]>,
+    ranges: Option<Box<Ranges>>,
+}
+
+struct Entry {
+    instance: Rc<Instance>,
+    residual: Option<Kernel>,
+    /// What the residual reads as `other`.
+    other: Option<Row>,
+    port: Port,
+    serial: u64,
+    place: u32,
+}
+
+/// Where an entry is.
+#[derive(Clone, Copy)]
+struct Place {
+    route: u32,
+    table: u32,
+    bucket: u32,
+    position: u32,
+    bounds: Option<(Ordered, Ordered)>,
+}
+
+impl FilterIndex {
+    pub fn add_type(&mut self, ty: &Rc<RowType>) {
+        ty.route.set(self.routes.insert(Route { ty: ty.clone(), tables: Vec::new() }) as u32);
+    }
+
+    pub fn remove_type(&mut self, ty: &Rc<RowType>) {
+        self.routes.try_remove(ty.route.get() as usize);
+    }
+
+    #[inline]
+    pub(super) fn route(&self, ty: &Rc<RowType>) -> Option<&Route> {
+        self.routes.get(ty.route.get() as usize).filter(|route| Rc::ptr_eq(&route.ty, ty))
+    }
+
+    pub fn add_update(&mut self, instance: Rc<Instance>) {
+        let priority = |instance: &Instance| instance.site.deployed.plan.annotations.priority;
+        self.updates.insert(self.updates.partition_point(|earlier| priority(earlier) <= priority(&instance)), instance);
+    }
+
+    pub fn remove_update(&mut self, instance: &Rc<Instance>) {
+        self.updates.retain(|other| !Rc::ptr_eq(other, instance));
+    }
+
+    #[inline]
+    pub(super) fn has_updates(&self) -> bool {
+        !self.updates.is_empty()
+    }
+
+    pub(super) fn updates(&self) -> impl Iterator<Item = &Rc<Instance>> {
+        self.updates.iter()
+    }
+
+    fn insert(&mut self, filter: &Filter, key: &[Value], bounds: Option<(Ordered, Ordered)>, mut entry: Entry) -> u32 {
+        let route = filter.ty.route.get();
+        let tables = &mut self.routes[route as usize].tables;
+        let (wanted, range) = (&filter.access.key, filter.access.range);
+        let table = tables.iter().position(|table| table.range == range && table.key == *wanted).unwrap_or_else(|| {
+            let fresh = Table { key: wanted.clone(), range, buckets: KeyTable::default() };
+            let idle = tables.iter().position(|table| table.buckets.is_empty()).unwrap_or(tables.len());
+            tables.splice(idle..tables.len().min(idle + 1), [fresh]);
+            idle
+        });
+        let buckets = &mut tables[table].buckets;
+        let number = buckets.find_or_insert(Probe::Values(key), Bucket::default);
+        let bucket = &mut buckets[number];
+        let place = Place { route, table: table as u32, bucket: number, position: bucket.entries.len() as u32, bounds };
+        entry.place = self.places.insert(place) as u32;
+        let id = entry.place;
+        bucket.entries.push(entry);
+        if bounds.is_some() && (bucket.ranges.is_some() || bucket.entries.len() > SCANNED_BUCKET_MAX) {
+            let unranged = if bucket.ranges.is_some() { bucket.entries.len() - 1 } else { 0 };
+            let ranges = bucket.ranges.get_or_insert_default();
+            for entry in &bucket.entries[unranged..] {
+                self.places[entry.place as usize].bounds.inspect(|bounds| ranges.insert(*bounds, entry.place));
+            }
+        }
+        id
+    }
+
+    fn remove(&mut self, id: u32) {
+        let place = self.places.remove(id as usize);
+        let buckets = &mut self.routes[place.route as usize].tables[place.table as usize].buckets;
+        let bucket = &mut buckets[place.bucket];
+        bucket.entries.swap_remove(place.position as usize);
+        if let Some(moved) = bucket.entries.get(place.position as usize) {
+            self.places[moved.place as usize].position = place.position;
+        }
+        if let Some((ranges, bounds)) = bucket.ranges.as_mut().zip(place.bounds) {
+            ranges.remove(bounds, id);
+        }
+        if bucket.entries.is_empty() {
+            buckets.remove(place.bucket);
+        }
+    }
+
+    /// The filters that take `row`, whether they ask for its type or for a supertype.
+    #[inline]
+    pub(super) fn collect(&self, core: &Core, route: &Route, row: &Row, matches: &mut Vec<Match>) {
+        self.collect_exact(core, route, row, false, matches);
+        if !route.ty.supertypes.is_empty() {
+            self.collect_inherited(core, route, row, matches);
+        }
+    }
+
+    #[inline(never)]
+    fn collect_inherited(&self, core: &Core, route: &Route, row: &Row, matches: &mut Vec<Match>) {
+        for ancestor in
+            route.ty.supertypes.iter().filter_map(|ty| self.route(ty)).filter(|route| !route.tables.is_empty())
+        {
+            self.collect_exact(core, ancestor, &row.upcast(&ancestor.ty), true, matches);
+        }
+    }
+
+    #[inline(always)]
+    fn collect_exact(&self, core: &Core, route: &Route, row: &Row, upcast: bool, matches: &mut Vec<Match>) {
+        for table in &route.tables {
+            let Some(bucket) = with_shared_key(&table.key, row, |key| table.buckets.get(key)) else { continue };
+            let mut offer = |entry: &Entry| {
+                if entry.residual.as_ref().is_none_or(|residual| entry.admits(core, residual, row)) {
+                    matches.push(Match {
+                        instance: entry.instance.clone(),
+                        port: entry.port,
+                        serial: entry.serial,
+                        upcast: upcast.then(|| row.clone()),
+                    });
+                }
+            };
+            match (&bucket.ranges, table.range) {
+                (Some(ranges), Some(slot)) => {
+                    self.offer_in_range(bucket, ranges, &row.values()[slot as usize], &mut offer)
+                }
+                _ => bucket.entries.iter().for_each(offer),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn offer_in_range(&self, bucket: &Bucket, ranges: &Ranges, value: &Value, offer: &mut dyn FnMut(&Entry)) {
+        for id in value.as_f64().and_then(Ordered::new).into_iter().flat_map(|x| ranges.candidates(x)) {
+            offer(&bucket.entries[self.places[id as usize].position as usize]);
+        }
+    }
+}
+
+impl Entry {
+    #[inline]
+    fn admits(&self, core: &Core, residual: &Kernel, row: &Row) -> bool {
+        let cx = self.instance.cx(core);
+        cx.run(
+            residual,
+            &mut Frame { row: Some(row), other: self.other.as_ref().map_or(&[], Row::values), ..cx.frame() },
+        )
+    }
+}
+
+impl Cx<'_> {
+    /// Has the events that pass `filter` delivered to `port`, from the next one on. Its kernels read `other`.
+    pub fn add_filter(self, filter: &Filter, other: Option<&Row>, port: Port) -> FilterHandle {
+        let mut handle = FilterHandle::default();
+        self.with_access_values(&filter.access, other.map_or(&[], Row::values), |values| {
+            let bounds = filter.access.range.map(|_| Ordered::bounds(values));
+            for key in keys_of(&filter.access, values, filter.context_keys).filter(|_| bounds != Some(None)) {
+                let (residual, other) = (filter.residual.clone(), other.filter(|_| filter.residual.is_some()).cloned());
+                let entry = Entry {
+                    instance: self.instance(),
+                    residual,
+                    other,
+                    port,
+                    serial: self.core.next_serial(),
+                    place: 0,
+                };
+                handle.0.push(self.core.filters.borrow_mut().insert(filter, key, bounds.flatten(), entry));
+            }
+        });
+        handle
+    }
+
+    /// A match that was collected before this is still delivered, unless the whole instance stops.
+    pub fn remove_filter(self, handle: FilterHandle) {
+        handle.0.into_iter().for_each(|id| self.core.filters.borrow_mut().remove(id));
+    }
+}

@@ -1,0 +1,208 @@
+//! The one loop through which every event, timer and change reaches the statements.
+//!
+//! 1. An event's matches are collected before any runs, and then run by priority and order of deployment.
+//! 2. Named windows and variables tell their consumers of changes before the next event starts.
+//! 3. Inserted events wait in a queue, which drains before the caller gets control back.
+
+mod filters;
+mod queue;
+mod ranges;
+mod timers;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tickweir_compiler::Settings;
+use tickweir_vm::Row;
+
+use self::filters::Match;
+pub(crate) use self::filters::{FilterHandle, FilterIndex};
+use self::queue::Queue;
+pub(crate) use self::queue::{Consumers, Lane};
+pub(crate) use self::timers::{TimerId, Timers};
+use crate::input::Updates;
+use crate::instance::{Instance, Port, Shared, Signal};
+use crate::{Error, StatementFault};
+
+/// The most faults that one call reports.
+const FAULTS_MAX: usize = 100;
+/// How often timers may set timers for the very instant at which they fire.
+const ROUNDS_AT_AN_INSTANT_MAX: usize = 100_000;
+
+/// What all statements share.
+#[derive(Default)]
+pub(crate) struct Core {
+    now: Cell<i64>,
+    /// Whether there is anything in the queue, or a fault to report.
+    attention: Cell<bool>,
+    pub settings: Settings,
+    pub filters: RefCell<FilterIndex>,
+    pub timers: RefCell<Timers>,
+    queue: RefCell<Queue>,
+    faults: RefCell<Vec<StatementFault>>,
+    /// Variables, named windows, tables and contexts, by their definition's address and their partition's number.
+    pub shared: RefCell<BTreeMap<(usize, u64), Shared>>,
+    pub user_windows: crate::windows::UserWindows,
+    serial: Cell<u64>,
+    /// Tells this engine from others.
+    pub identity: Rc<()>,
+    // Buffers, taken while they are in use.
+    matches: Cell<Vec<Match>>,
+    due: Cell<Vec<(TimerId, Rc<Instance>, Port)>>,
+    pub spare_updates: Cell<Updates>,
+}
+
+impl Core {
+    pub fn new(now: i64, settings: Settings) -> Self {
+        Self { now: Cell::new(now), settings, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn now(&self) -> i64 {
+        self.now.get()
+    }
+
+    /// A number larger than all before it, and never zero.
+    pub fn next_serial(&self) -> u64 {
+        self.serial.set(self.serial.get() + 1);
+        self.serial.get()
+    }
+
+    #[cold]
+    pub fn report(&self, fault: StatementFault) {
+        self.attention.set(true);
+        let mut faults = self.faults.borrow_mut();
+        if faults.len() < FAULTS_MAX && !faults.contains(&fault) {
+            faults.push(fault);
+        }
+    }
+
+    pub fn take_faults(&self) -> Result<(), Error> {
+        let faults = self.faults.take();
+        if faults.is_empty() { Ok(()) } else { Err(Error::Statements(faults)) }
+    }
+
+    #[inline]
+    pub fn send(&self, row: &Row) -> Result<(), Error> {
+        if !self.dispatch(row) {
+            return Err(Error::Refused(format!(
+                "this engine does not have, or no longer has, this event type `{}`",
+                row.ty().name
+            )));
+        }
+        if self.attention.get() {
+            self.drain();
+            return self.take_faults();
+        }
+        Ok(())
+    }
+
+    /// Runs the statements that take an event. False if its type is not this engine's.
+    #[inline]
+    fn dispatch(&self, row: &Row) -> bool {
+        let mut matches = self.matches.take();
+        let filters = self.filters.borrow();
+        let Some(route) = filters.route(row.ty()) else { return false };
+        // Windows tell rows apart by identity, so one that is held anywhere else comes as a copy.
+        let changed = if row.is_sole() && !filters.has_updates() { None } else { Some(self.prepared(&filters, row)) };
+        if let Some(row) = changed.as_ref().map_or(Some(row), Option::as_ref) {
+            filters.collect(self, route, row, &mut matches);
+            drop(filters);
+            self.run(row, &mut matches);
+        }
+        self.matches.set(matches);
+        true
+    }
+
+    /// A copy of the row after each `update istream`; `None` if one dropped it.
+    #[inline(never)]
+    fn prepared(&self, filters: &FilterIndex, row: &Row) -> Option<Row> {
+        filters
+            .updates()
+            .try_fold(row.duplicate(), |row, instance| crate::store::update_istream(instance.cx(self), row))
+    }
+
+    /// Offers an event to just the filters that were added since `serial`, as a new partition's are.
+    pub fn redeliver(&self, row: &Row, serial: u64) {
+        let (row, mut matches) = (row.original(), Vec::new());
+        let filters = self.filters.borrow();
+        filters.route(row.ty()).inspect(|route| filters.collect(self, route, row, &mut matches));
+        drop(filters);
+        matches.retain(|found| found.serial > serial);
+        self.run(row, &mut matches);
+    }
+
+    #[inline]
+    fn run(&self, row: &Row, matches: &mut Vec<Match>) {
+        if matches.len() > 1 {
+            self.run_many(row, matches);
+        } else if let Some(only) = matches.pop() {
+            only.instance.deliver(self, only.port, Signal::Event(only.upcast.as_ref().unwrap_or(row)), true);
+        }
+    }
+
+    #[inline(never)]
+    fn run_many(&self, row: &Row, matches: &mut Vec<Match>) {
+        matches.sort_unstable_by_key(|found| {
+            (found.instance.site.order(), found.instance.site.phase(found.port, &self.settings), found.serial)
+        });
+        for turn in matches.chunk_by(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
+            for (position, found) in turn.iter().enumerate() {
+                found.instance.deliver(
+                    self,
+                    found.port,
+                    Signal::Event(found.upcast.as_ref().unwrap_or(row)),
+                    position + 1 == turn.len(),
+                );
+            }
+            if turn[0].instance.site.deployed.drops {
+                break;
+            }
+        }
+        matches.clear();
+    }
+
+    /// Processes all that statements have queued.
+    #[inline(never)]
+    pub fn drain(&self) {
+        loop {
+            self.tell_consumers();
+            let Some(row) = self.next_queued() else { break };
+            self.dispatch(&row);
+        }
+        self.attention.set(!self.faults.borrow().is_empty());
+    }
+
+    pub fn advance_to(&self, time: i64) {
+        let mut rounds = 0;
+        let next_due = || self.timers.borrow().next_due().filter(|due| *due <= time);
+        while let Some(due) = next_due().filter(|_| self.now() < time) {
+            rounds = if due <= self.now() { rounds + 1 } else { 0 };
+            // Timers that keep setting each other for the same instant get their next turn at the end.
+            self.jump_to(if rounds < ROUNDS_AT_AN_INSTANT_MAX { due.max(self.now()) } else { time });
+        }
+        self.now.set(time);
+    }
+
+    /// All of an instance's timers fire in one turn, those of its windows before its own.
+    pub fn jump_to(&self, time: i64) {
+        self.now.set(time);
+        let mut due = self.due.take();
+        self.timers.borrow_mut().collect_due(time, &mut due);
+        due.sort_by_key(|(_, instance, port)| (instance.site.order(), instance.site.phase(*port, &self.settings)));
+        for turn in due.chunk_by(|a, b| Rc::ptr_eq(&a.1, &b.1)) {
+            for (id, instance, port) in turn {
+                if self.timers.borrow_mut().cancel(*id) {
+                    instance.deliver(self, *port, Signal::Timer, false);
+                }
+            }
+            turn[0].1.settle(self);
+        }
+        due.clear();
+        self.due.set(due);
+        if self.attention.get() {
+            self.drain();
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The engine as its caller sees it: events in, and the clock.
+
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use indexmap::IndexMap;
+use tickweir_compiler::catalog::{Kind, Namespace};
+use tickweir_compiler::{Compiler, Settings};
+use tickweir_vm::Backend;
+
+use crate::deployment::Live;
+use crate::dispatch::Core;
+use crate::{Error, EventRow, EventType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    /// Starts at this many milliseconds, and moves only when told to. Results then depend on nothing but the input.
+    External(i64),
+    /// Follows the system's time, whenever an event is sent or [`Engine::poll`] is called.
+    Wall,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub backend: Backend,
+    pub clock: Clock,
+    pub language: Settings,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { backend: Backend::Jit, clock: Clock::External(0), language: Settings::default() }
+    }
+}
+
+/// Runs statements on the caller's thread. Listeners are called before the call that set them off returns.
+pub struct Engine {
+    pub(crate) core: Core,
+    pub(crate) compiler: Compiler,
+    pub(crate) options: Options,
+    /// Oldest first.
+    pub(crate) deployments: IndexMap<u64, Live>,
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Engine {
+    /// An engine with an external clock at zero.
+    pub fn new() -> Self {
+        Self::with_options(Options::default())
+    }
+
+    pub fn with_options(options: Options) -> Self {
+        let now = if let Clock::External(start) = options.clock { start } else { wall_time() };
+        let compiler = Compiler { settings: options.language, ..Compiler::default() };
+        Self { core: Core::new(now, options.language), compiler, options, deployments: IndexMap::new() }
+    }
+
+    /// The newest event type of this name.
+    pub fn event_type(&self, name: &str) -> Result<EventType, Error> {
+        let mut namesakes = self.compiler.catalog.named(Namespace::Stream, name).rev();
+        let found = namesakes
+            .find_map(|definition| if let Kind::Type(ty) = &definition.kind { Some(Rc::clone(ty)) } else { None });
+        found.map(EventType).ok_or_else(|| Error::unknown("event type", name))
+    }
+
+    /// Processes an event and all that follows from it.
+    #[inline]
+    pub fn send_row(&mut self, event: &EventRow) -> Result<(), Error> {
+        if self.options.clock == Clock::Wall {
+            self.follow_wall_clock();
+        }
+        self.core.send(&event.0)
+    }
+
+    /// The clock, in milliseconds since 1970.
+    pub fn now(&self) -> i64 {
+        self.core.now()
+    }
+
+    /// When the next timer is due.
+    pub fn next_deadline(&self) -> Option<i64> {
+        self.core.timers.borrow().next_due()
+    }
+
+    /// Moves an external clock forward, firing each timer at its own time.
+    pub fn advance_to(&mut self, time: i64) -> Result<(), Error> {
+        self.check_move(time)?;
+        self.core.advance_to(time);
+        self.core.take_faults()
+    }
+
+    /// Sets an external clock, then fires together all the timers that are due.
+    pub fn jump_to(&mut self, time: i64) -> Result<(), Error> {
+        self.check_move(time)?;
+        self.core.jump_to(time);
+        self.core.take_faults()
+    }
+
+    /// Fires the timers that the wall clock has reached. A program that may go quiet calls it by [`Engine::next_deadline`].
+    pub fn poll(&mut self) -> Result<(), Error> {
+        if self.options.clock == Clock::Wall {
+            self.follow_wall_clock();
+        }
+        self.core.take_faults()
+    }
+
+    fn check_move(&self, time: i64) -> Result<(), Error> {
+        if self.options.clock == Clock::Wall {
+            return Err(Error::Refused("the wall clock cannot be moved".into()));
+        }
+        if time < self.now() && self.deployments.values().any(Live::has_state) {
+            return Err(Error::Refused(format!("the clock is at {}, and cannot go back to {time}", self.now())));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(crate) fn follow_wall_clock(&mut self) {
+        self.core.advance_to(wall_time().max(self.now()));
+    }
+}
+
+impl Drop for Engine {
+    /// Instances and the indexes that reach them refer to each other, so they are taken apart in order.
+    fn drop(&mut self) {
+        while let Some((_, deployment)) = self.deployments.pop() {
+            self.tear_down(&deployment);
+        }
+    }
+}
+
+fn wall_time() -> i64 {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+}

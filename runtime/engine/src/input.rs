@@ -1,0 +1,306 @@
+//! A stream at run time: its origin, then its contained events, then its views.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+use tickweir_compiler::plan::{self, Origin, Previous};
+use tickweir_vm::{Fault, Row, Value};
+
+use crate::dispatch::{FilterHandle, TimerId};
+use crate::instance::{Cx, Instance, Port, Signal};
+use crate::pattern::Matcher;
+use crate::windows::{self, Window};
+
+/// Rows that enter and rows that leave, in one step.
+#[derive(Clone, Default)]
+pub(crate) struct Delta {
+    pub entering: Vec<Row>,
+    pub leaving: Vec<Row>,
+}
+
+impl Delta {
+    pub fn merged<'a>(deltas: impl IntoIterator<Item = &'a Delta>) -> Delta {
+        let mut all = Delta::default();
+        deltas.into_iter().for_each(|delta| all.append(delta));
+        all
+    }
+
+    pub fn append(&mut self, other: &Delta) {
+        self.entering.extend_from_slice(&other.entering);
+        self.leaving.extend_from_slice(&other.leaving);
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.entering.is_empty() && self.leaving.is_empty()
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.entering.clear();
+        self.leaving.clear();
+    }
+}
+
+/// The deltas that a window posts, in buffers that are reused.
+#[derive(Default)]
+pub(crate) struct Updates {
+    deltas: Vec<Delta>,
+    posted: usize,
+}
+
+impl Updates {
+    /// Begins a delta. It is passed on even if it stays empty.
+    #[inline]
+    pub fn post(&mut self) -> &mut Delta {
+        if self.posted == self.deltas.len() {
+            self.deltas.push(Delta::default());
+        }
+        self.posted += 1;
+        &mut self.deltas[self.posted - 1]
+    }
+
+    /// Takes back the last delta if it has no rows.
+    #[inline]
+    pub fn retract_if_empty(&mut self) {
+        self.posted -= usize::from(self.posted().last().is_some_and(Delta::is_empty));
+    }
+
+    #[inline]
+    pub fn posted(&self) -> &[Delta] {
+        &self.deltas[..self.posted]
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.deltas[..std::mem::take(&mut self.posted)].iter_mut().for_each(Delta::clear);
+    }
+}
+
+/// The token of the views' timer. A pattern may use every other.
+const VIEW_TIMER: u64 = u64::MAX;
+
+pub(crate) struct Input {
+    number: u32,
+    feed: RefCell<Feed>,
+    window: RefCell<Option<Box<dyn Window>>>,
+    timer: Cell<Option<(i64, TimerId)>>,
+    prior: Option<Box<RefCell<Prior>>>,
+}
+
+enum Feed {
+    Stopped,
+    Filter(FilterHandle),
+    Pattern(Box<Matcher>),
+    Consumer(u64),
+}
+
+/// For each row that has not left, the rows that came before it.
+#[derive(Default)]
+struct Prior {
+    latest: VecDeque<Row>,
+    before: HashMap<usize, Box<[Row]>>,
+    /// Forgotten at the next delta, once their results have been computed.
+    left: Vec<usize>,
+}
+
+impl Input {
+    pub fn new((number, plan): (usize, &plan::Input)) -> Self {
+        let prior = (plan.prior > 0).then(Box::default);
+        Self {
+            number: number as u32,
+            feed: RefCell::new(Feed::Stopped),
+            window: RefCell::default(),
+            timer: Cell::default(),
+            prior,
+        }
+    }
+
+    #[inline]
+    pub fn plan<'a>(&self, cx: Cx<'a>) -> &'a plan::Input {
+        &cx.plan().inputs[self.number as usize]
+    }
+
+    fn port(&self, token: u64) -> Port {
+        Port { input: self.number, token }
+    }
+
+    pub fn start(&self, cx: Cx<'_>, instance: &Instance) {
+        let plan = self.plan(cx);
+        *self.window.borrow_mut() = plan.view.as_ref().map(|view| windows::build(cx, view));
+        self.rearm(cx);
+        *self.feed.borrow_mut() = match &plan.origin {
+            Origin::Filter(filter) => Feed::Filter(cx.add_filter(filter, None, self.port(0))),
+            Origin::Pattern(pattern) => Feed::Pattern(Box::new(Matcher::start(cx, pattern, self.port(0), None))),
+            Origin::Window { window, .. } => Feed::Consumer(cx.store(*window).consumers.add(cx, self.port(0))),
+        };
+        if let Origin::Window { window, .. } = plan.origin {
+            let held = Delta { entering: cx.store(window).delivered_rows(), leaving: Vec::new() };
+            self.receive(cx, instance, 0, Signal::Changes(&held));
+        }
+    }
+
+    pub fn stop(&self, cx: Cx<'_>) {
+        self.timer.take().inspect(|(_, timer)| cx.cancel(*timer));
+        match (self.feed.replace(Feed::Stopped), &self.plan(cx).origin) {
+            (Feed::Filter(handle), _) => cx.remove_filter(handle),
+            (Feed::Pattern(mut matcher), _) => matcher.stop(cx),
+            (Feed::Consumer(serial), Origin::Window { window, .. }) => cx.store(*window).consumers.remove(serial),
+            _ => {}
+        }
+    }
+
+    #[inline(never)]
+    pub fn receive(&self, cx: Cx<'_>, instance: &Instance, token: u64, signal: Signal<'_>) {
+        let plan = self.plan(cx);
+        if cx.site.deployed.audited
+            && let Signal::Event(row) = signal
+        {
+            tracing::info!(target: "tickweir::audit", statement = &*cx.plan().name, stream = &*row.ty().name, ?row, "event");
+        }
+        match (signal, &plan.origin) {
+            (Signal::Timer, _) if token == VIEW_TIMER => self.expire(cx, instance),
+            (Signal::Event(_) | Signal::Timer, Origin::Pattern(_)) => {
+                if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
+                    matcher.signal(cx, token, signal);
+                }
+            }
+            (Signal::Event(row), _) if plan.contained.is_none() => {
+                self.push(cx, instance, std::slice::from_ref(row), &[])
+            }
+            (Signal::Event(row), _) => self.push(cx, instance, &self.admitted(cx, std::slice::from_ref(row)), &[]),
+            (Signal::Changes(delta), Origin::Filter(_) | Origin::Window { condition: None, .. })
+                if plan.contained.is_none() =>
+            {
+                self.push(cx, instance, &delta.entering, &delta.leaving);
+            }
+            (Signal::Changes(delta), _) => {
+                self.push(cx, instance, &self.admitted(cx, &delta.entering), &self.admitted(cx, &delta.leaving))
+            }
+            (Signal::Timer, _) => {}
+        }
+    }
+
+    /// Passes on a pattern's matches, once the turn has given it all of its signals.
+    #[inline]
+    pub fn settle(&self, cx: Cx<'_>, instance: &Instance) {
+        if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
+            matcher.settle(cx, &mut |found| self.push(cx, instance, std::slice::from_ref(&found), &[]));
+        }
+    }
+
+    /// The rows that meet a named window consumer's condition, or the events that they contain.
+    fn admitted(&self, cx: Cx<'_>, rows: &[Row]) -> Vec<Row> {
+        let plan = self.plan(cx);
+        let condition = if let Origin::Window { condition, .. } = &plan.origin { condition.as_ref() } else { None };
+        let rows = rows.iter().filter(|row| cx.passes(condition, row, &[]));
+        match &plan.contained {
+            Some(contained) => rows.flat_map(|row| rows_in(&cx.evaluate(contained, Some(row), &[]))).collect(),
+            None => rows.cloned().collect(),
+        }
+    }
+
+    #[inline]
+    fn push(&self, cx: Cx<'_>, instance: &Instance, entering: &[Row], leaving: &[Row]) {
+        if entering.is_empty() && leaving.is_empty() {
+            return;
+        }
+        self.with_updates(cx, instance, |window, updates| match window {
+            Some(window) => window.update(cx, entering, leaving, updates),
+            None => {
+                let delta = updates.post();
+                delta.entering.extend_from_slice(entering);
+                delta.leaving.extend_from_slice(leaving);
+            }
+        });
+    }
+
+    fn expire(&self, cx: Cx<'_>, instance: &Instance) {
+        self.timer.set(None);
+        while self.deadline().is_some_and(|deadline| deadline <= cx.now()) {
+            self.with_updates(cx, instance, |window, updates| {
+                window.into_iter().for_each(|window| window.expire(cx, updates))
+            });
+        }
+        self.rearm(cx);
+    }
+
+    /// Lets `change` post deltas, and then, with the window at rest so that `prev` can read it, hands them on.
+    #[inline]
+    fn with_updates(
+        &self,
+        cx: Cx<'_>,
+        instance: &Instance,
+        change: impl FnOnce(Option<&mut Box<dyn Window>>, &mut Updates),
+    ) {
+        let (plan, mut updates) = (self.plan(cx), cx.core.spare_updates.take());
+        change(self.window.borrow_mut().as_mut(), &mut updates);
+        self.rearm(cx);
+        for delta in updates.posted() {
+            self.prior.as_ref().inspect(|prior| prior.borrow_mut().enter(delta, plan));
+            instance.read(cx, plan.reader, delta);
+        }
+        updates.clear();
+        cx.core.spare_updates.set(updates);
+    }
+
+    #[inline]
+    fn deadline(&self) -> Option<i64> {
+        self.window.borrow().as_ref()?.deadline()
+    }
+
+    #[inline]
+    fn rearm(&self, cx: Cx<'_>) {
+        let deadline = self.deadline();
+        if deadline != self.timer.get().map(|(time, _)| time) {
+            self.timer.take().inspect(|(_, timer)| cx.cancel(*timer));
+            self.timer.set(deadline.map(|time| (time, cx.schedule(time, self.port(VIEW_TIMER)))));
+        }
+    }
+
+    /// What the stream holds now.
+    pub fn rows(&self, cx: Cx<'_>) -> Vec<Row> {
+        let upstream = || match &self.plan(cx).origin {
+            Origin::Window { window, .. } => self.admitted(cx, &cx.store(*window).window_rows(cx.core)),
+            _ => Vec::new(),
+        };
+        match &*self.window.borrow() {
+            Some(window) => window.rows(cx, &upstream),
+            None => upstream(),
+        }
+    }
+
+    /// A leaving row has no place in the window, and so no rows before it.
+    pub fn previous(&self, cx: Cx<'_>, kind: Previous, row: &Value, index: &Value) -> Result<Value, Fault> {
+        let window = self
+            .window
+            .try_borrow()
+            .map_err(|_| Fault::new("a window cannot read its own earlier rows while it changes"))?;
+        let found = || Some(window.as_ref()?.previous(cx, row.as_row()?, kind, usize::try_from(index.as_i64()?).ok()?));
+        Ok(if cx.site.leaving.get() { Value::NULL } else { found().unwrap_or_default() })
+    }
+
+    pub fn prior(&self, row: &Row, back: usize) -> Option<Row> {
+        self.prior.as_ref()?.borrow().before.get(&row.identity())?.get(back).cloned()
+    }
+}
+
+impl Prior {
+    /// Each list begins with its own row, which keeps that identity from being reused.
+    fn enter(&mut self, delta: &Delta, plan: &plan::Input) {
+        let retains = plan.view.is_some() || matches!(plan.origin, Origin::Window { .. });
+        self.left.drain(..).for_each(|identity| drop(self.before.remove(&identity)));
+        for row in &delta.entering {
+            self.latest.truncate(plan.prior);
+            self.latest.push_front(row.clone());
+            self.before.insert(row.identity(), self.latest.iter().cloned().collect());
+        }
+        self.left.extend(if retains { &delta.leaving } else { &delta.entering }.iter().map(Row::identity));
+    }
+}
+
+/// The rows in a list.
+pub(crate) fn rows_in(list: &Value) -> Vec<Row> {
+    list.as_list().unwrap_or_default().iter().filter_map(Value::as_row).cloned().collect()
+}

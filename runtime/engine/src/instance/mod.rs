@@ -1,0 +1,306 @@
+//! A statement's state, for the whole engine or for one context partition.
+//!
+//! An [`Instance`] is an [`Operator`], which does the statement's own work, and a [`Site`], which holds what the
+//! operator's kernels can reach. Nothing runs an operator while it is running: all else that it causes is queued.
+
+mod cx;
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use tickweir_compiler::Settings;
+use tickweir_compiler::catalog::Definition;
+use tickweir_compiler::plan::{Body, Reader};
+use tickweir_vm::{Row, Value};
+
+pub(crate) use self::cx::Cx;
+use crate::context::{self, Partition};
+use crate::deployment::{Deployed, Rank};
+use crate::dispatch::Core;
+use crate::input::{Delta, Input};
+use crate::store::{self, Store};
+use crate::subquery::Subquery;
+use crate::variable::{self, Variable};
+use crate::{pruned, select};
+
+/// Which part of an instance a filter or a timer belongs to. The token is that part's own business.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Port {
+    pub input: u32,
+    pub token: u64,
+}
+
+impl Port {
+    const OPERATOR: u32 = u32::MAX;
+
+    /// A port of the operator itself, and not of an input.
+    pub fn own(token: u64) -> Self {
+        Self { input: Self::OPERATOR, token }
+    }
+
+    pub fn with_token(self, token: u64) -> Self {
+        Self { token, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Signal<'a> {
+    Event(&'a Row),
+    Timer,
+    /// Of a named window or a variable.
+    Changes(&'a Delta),
+}
+
+pub(crate) trait Operator {
+    /// Called before the statement's inputs start, but after those of its subqueries.
+    fn start(&mut self, _cx: Cx<'_>) {}
+
+    /// Something has reached one of the operator's own ports.
+    fn signal(&mut self, _cx: Cx<'_>, _token: u64, _signal: Signal<'_>) {}
+
+    /// Rows have entered or left one of the statement's streams.
+    fn update(&mut self, _cx: Cx<'_>, _stream: usize, _delta: &Delta) {}
+
+    /// The end of a turn in which there was an `update`, or in which [`Cx::settle_later`] was called.
+    fn settle(&mut self, _cx: Cx<'_>) {}
+
+    /// The context partition is ending; `stop` follows.
+    fn terminate(&mut self, _cx: Cx<'_>) {}
+
+    /// Gives up every filter and timer.
+    fn stop(&mut self, _cx: Cx<'_>) {}
+
+    /// The current results.
+    fn rows(&mut self, _cx: Cx<'_>) -> Vec<Row> {
+        Vec::new()
+    }
+}
+
+/// What a definition is at run time.
+#[derive(Clone)]
+pub(crate) enum Shared {
+    Variable(Rc<Variable>),
+    Store(Rc<Store>),
+    Context(Rc<context::Registry>),
+}
+
+/// Where [`Core::shared`] keeps a definition's state for a partition.
+pub(crate) fn shared_key(definition: &Rc<Definition>, partition: Option<&Partition>) -> (usize, u64) {
+    (
+        Rc::as_ptr(definition).addr(),
+        partition.filter(|_| definition.context.is_some()).map_or(0, |partition| partition.serial),
+    )
+}
+
+#[repr(C)]
+pub(crate) struct Instance<O: ?Sized = dyn Operator> {
+    pub site: Site,
+    operator: RefCell<O>,
+}
+
+pub(crate) struct Site {
+    pub deployed: Rc<Deployed>,
+    pub params: Rc<[Value]>,
+    pub partition: Option<Rc<Partition>>,
+    pub me: Weak<Instance>,
+    parts: Option<Box<Parts>>,
+    alive: Cell<bool>,
+    unsettled: Cell<bool>,
+    /// Whether the result being computed is for a leaving row.
+    pub leaving: Cell<bool>,
+}
+
+/// What the simplest statements do without.
+struct Parts {
+    inputs: Box<[Input]>,
+    subqueries: Box<[Subquery]>,
+    uses: Box<[Shared]>,
+}
+
+impl Site {
+    pub fn inputs(&self) -> &[Input] {
+        self.parts.as_ref().map_or(&[], |parts| &parts.inputs)
+    }
+
+    pub fn subqueries(&self) -> &[Subquery] {
+        self.parts.as_ref().map_or(&[], |parts| &parts.subqueries)
+    }
+
+    #[inline]
+    fn uses(&self) -> &[Shared] {
+        self.parts.as_ref().map_or(&[], |parts| &parts.uses)
+    }
+
+    /// Instances take their turns in this order.
+    #[inline]
+    pub fn order(&self) -> (Rank, u64) {
+        (self.deployed.rank, self.partition.as_ref().map_or(0, |partition| partition.serial))
+    }
+
+    /// Within a turn, signals come in this order.
+    #[inline]
+    pub fn phase(&self, port: Port, settings: &Settings) -> u8 {
+        match self.deployed.plan.inputs.get(port.input as usize).map(|input| input.reader) {
+            Some(Reader::Subquery(_)) if settings.subqueries_first => 0,
+            Some(Reader::Stream(_)) => 1,
+            None => 2,
+            Some(Reader::Subquery(_)) => 3,
+        }
+    }
+}
+
+impl Instance {
+    /// Makes a statement's state, and lets events reach it.
+    pub fn start(core: &Core, deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>) -> Rc<Instance> {
+        let plan = &deployed.plan;
+        if let Some((definition, shared)) = defined_by(deployed) {
+            core.shared.borrow_mut().insert(shared_key(definition, partition.as_deref()), shared);
+        }
+        let uses = plan
+            .uses
+            .iter()
+            .map(|definition| core.shared.borrow()[&shared_key(definition, partition.as_deref())].clone())
+            .collect();
+        let instance = Self::assemble(deployed, partition, uses);
+        deployed.instances.borrow_mut().insert(instance.site.order().1, instance.clone());
+        let cx = instance.cx(core);
+        let of_subquery = |input: &&Input| matches!(input.plan(cx).reader, Reader::Subquery(_));
+        instance.site.subqueries().iter().for_each(|subquery| subquery.start(cx));
+        instance.site.inputs().iter().filter(of_subquery).for_each(|input| input.start(cx, &instance));
+        instance.operator.borrow_mut().start(cx);
+        instance.site.inputs().iter().filter(|input| !of_subquery(input)).for_each(|input| input.start(cx, &instance));
+        instance.settle(core);
+        instance
+    }
+
+    /// An instance that nothing reaches yet.
+    pub fn assemble(deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>, uses: Box<[Shared]>) -> Rc<Instance> {
+        fn with<O: Operator + 'static>(site: impl FnOnce(Weak<Instance>) -> Site, operator: O) -> Rc<Instance> {
+            Rc::<Instance<O>>::new_cyclic(|me| Instance { site: site(me.clone()), operator: RefCell::new(operator) })
+        }
+        let plan = &deployed.plan;
+        let has_parts = !(plan.inputs.is_empty() && plan.subqueries.is_empty() && uses.is_empty());
+        let parts = has_parts.then(|| {
+            let inputs = plan.inputs.iter().enumerate().map(Input::new).collect();
+            Box::new(Parts {
+                inputs,
+                subqueries: plan.subqueries.iter().enumerate().map(Subquery::new).collect(),
+                uses,
+            })
+        });
+        let (deployed, params, alive) = (deployed.clone(), plan.params.clone(), Cell::new(true));
+        let site = |me| Site {
+            deployed,
+            params,
+            partition,
+            me,
+            parts,
+            alive,
+            unsettled: Cell::new(false),
+            leaving: Cell::new(false),
+        };
+        match &plan.body {
+            Body::Query(query) => with(site, select::Select::new(query)),
+            Body::Pruned(plan) if plan.window.is_batch() => with(site, pruned::Batched::new(plan)),
+            Body::Pruned(plan) => with(site, pruned::Sliding::new(plan)),
+            Body::Variable { .. } => with(site, variable::Keeper),
+            Body::Trigger(trigger) => with(site, store::Triggered::new(trigger)),
+            Body::Context(plan) => with(site, context::Controller::new(plan)),
+            Body::Inert | Body::Window { .. } | Body::Table { .. } | Body::Index { .. } | Body::UpdateIstream(_) => {
+                with(site, store::Keeper)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn cx<'a>(&'a self, core: &'a Core) -> Cx<'a> {
+        Cx { core, site: &self.site }
+    }
+
+    /// `last` says that this signal ends the instance's turn.
+    #[inline]
+    pub fn deliver(&self, core: &Core, port: Port, signal: Signal<'_>, last: bool) {
+        if !self.site.alive.get() {
+            return;
+        }
+        if port.input == Port::OPERATOR {
+            self.operator.borrow_mut().signal(self.cx(core), port.token, signal);
+        } else {
+            self.site.inputs()[port.input as usize].receive(self.cx(core), self, port.token, signal);
+        }
+        if last {
+            self.settle(core);
+        }
+    }
+
+    /// Ends the instance's turn.
+    #[inline]
+    pub fn settle(&self, core: &Core) {
+        if self.site.unsettled.get() && self.site.alive.get() {
+            self.settle_now(self.cx(core));
+        }
+    }
+
+    #[inline(never)]
+    fn settle_now(&self, cx: Cx<'_>) {
+        self.site.inputs().iter().for_each(|input| input.settle(cx, self));
+        self.site.unsettled.set(false);
+        self.operator.borrow_mut().settle(cx);
+    }
+
+    /// Hands what an input has produced to whoever reads it.
+    #[inline]
+    pub fn read(&self, cx: Cx<'_>, reader: Reader, delta: &Delta) {
+        match reader {
+            Reader::Subquery(subquery) => self.site.subqueries()[subquery].update(cx, delta),
+            Reader::Stream(stream) => {
+                cx.settle_later();
+                self.operator.borrow_mut().update(cx, stream, delta);
+            }
+        }
+    }
+
+    pub fn rows(&self, core: &Core) -> Vec<Row> {
+        self.operator.borrow_mut().rows(self.cx(core))
+    }
+
+    /// Gives the results that are due when a partition ends. `stop` must follow.
+    pub fn terminate(&self, core: &Core) {
+        if self.site.alive.get() {
+            self.settle(core);
+            self.operator.borrow_mut().terminate(self.cx(core));
+        }
+    }
+
+    pub fn stop(&self, core: &Core) {
+        if !self.site.alive.replace(false) {
+            return;
+        }
+        let (cx, deployed) = (self.cx(core), &self.site.deployed);
+        self.operator.borrow_mut().stop(cx);
+        self.site.inputs().iter().for_each(|input| input.stop(cx));
+        if let Body::Variable { variable: defined, .. }
+        | Body::Window { window: defined, .. }
+        | Body::Table { table: defined, .. } = deployed.plan.body
+        {
+            core.shared
+                .borrow_mut()
+                .remove(&shared_key(&deployed.plan.uses[defined.0], self.site.partition.as_deref()));
+        }
+        deployed.instances.borrow_mut().remove(&self.site.order().1);
+    }
+}
+
+/// Fresh state for the variable, named window or table that a statement creates.
+fn defined_by(deployed: &Deployed) -> Option<(&Rc<Definition>, Shared)> {
+    let uses = &deployed.plan.uses;
+    match deployed.plan.body {
+        Body::Variable { variable, .. } => {
+            Some((&uses[variable.0], Shared::Variable(Rc::new(Variable::new(&uses[variable.0])))))
+        }
+        Body::Window { window: store, .. } | Body::Table { table: store, .. } => {
+            Some((&uses[store.0], Shared::Store(Rc::new(Store::new(&uses[store.0])))))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,150 @@
+//! Named windows and tables.
+
+mod keeper;
+mod triggered;
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::{Rc, Weak};
+
+use tickweir_compiler::catalog::{Definition, Kind};
+use tickweir_compiler::plan::{Index, Key, Lookup, SharedKey, TableShape};
+use tickweir_vm::intrinsics::structure::Cell;
+use tickweir_vm::{Fault, Row, Value};
+
+pub(crate) use self::keeper::{Keeper, update_istream};
+pub(crate) use self::triggered::Triggered;
+use crate::collections::{Probe, RowSet};
+use crate::dispatch::{Consumers, Core};
+use crate::input::Delta;
+use crate::instance::{Cx, Instance, Port, Signal};
+
+/// A table's first index is its primary key, which has no columns if the table has just one row.
+const PRIMARY: usize = 0;
+
+pub(crate) struct Store {
+    definition: Rc<Definition>,
+    pub rows: RefCell<RowSet>,
+    /// The indexes in which no two rows may share a key, with their names.
+    unique: RefCell<Vec<(usize, Rc<str>)>>,
+    pub consumers: Consumers,
+    /// A named window's `create window`, whose views decide which rows it holds.
+    owner: OnceCell<Weak<Instance>>,
+}
+
+impl Store {
+    pub fn new(definition: &Rc<Definition>) -> Self {
+        let (rows, unique, consumers, owner) = Default::default();
+        let store = Self { definition: definition.clone(), rows, unique, consumers, owner };
+        if let Some(table) = store.table() {
+            let key = SharedKey { key: Key::Columns(table.primary_key.as_slice().into()), params: Rc::default() };
+            store.unique.borrow_mut().push((store.rows.borrow_mut().index(&key, None), "primary key".into()));
+        }
+        store
+    }
+
+    #[inline]
+    pub fn table(&self) -> Option<&TableShape> {
+        if let Kind::Table(table) = &self.definition.kind { Some(table) } else { None }
+    }
+
+    /// The rows that a lookup finds, through an index if there happens to be one.
+    pub fn found(&self, cx: Cx<'_>, lookup: &Lookup, other: &[Value]) -> Vec<Row> {
+        let (rows, mut found) = (self.rows.borrow(), Vec::new());
+        rows.find(cx, lookup, None, other, |_, row| {
+            found.push(row.clone());
+            true
+        });
+        found
+    }
+
+    fn add_index(&self, cx: Cx<'_>, plan: &Index) {
+        let mut rows = self.rows.borrow_mut();
+        let index = rows.index(&plan.key, plan.range);
+        if plan.unique {
+            self.unique.borrow_mut().push((index, plan.name.clone()));
+            _ = rows.numbers().all(|number| self.is_unique(cx, &rows, number));
+        }
+    }
+
+    /// Reports it if the row shares a unique key with another.
+    #[inline]
+    fn is_unique(&self, cx: Cx<'_>, rows: &RowSet, number: u32) -> bool {
+        let unique = self.unique.borrow();
+        let Some((_, name)) = unique.iter().find(|(index, _)| rows.shares_key(*index, number)) else { return true };
+        cx.fail(Fault::new(format!(
+            "`{}` already has a row with this value of its unique index `{name}`",
+            self.definition.name
+        )));
+        false
+    }
+
+    // Named windows
+
+    fn owner(&self) -> Option<Rc<Instance>> {
+        self.owner.get()?.upgrade()
+    }
+
+    /// In the order of the window's views.
+    pub fn window_rows(&self, core: &Core) -> Vec<Row> {
+        self.owner().map(|owner| owner.site.inputs()[0].rows(owner.cx(core))).unwrap_or_default()
+    }
+
+    /// What a consumer that starts now begins with. One of a batch window waits for the next batch.
+    pub fn delivered_rows(&self) -> Vec<Row> {
+        let batches = matches!(&self.definition.kind, Kind::Window(window) if window.batches);
+        self.rows.borrow().iter().filter(|_| !batches).cloned().collect()
+    }
+
+    /// Puts rows into a named window, and takes others out.
+    fn change_window(&self, core: &Core, delta: &Delta) {
+        self.owner().inspect(|owner| owner.deliver(core, Port { input: 0, token: 0 }, Signal::Changes(delta), true));
+    }
+
+    // Tables
+
+    #[inline]
+    pub fn by_primary_key(&self, key: Probe<'_>) -> Option<Row> {
+        let rows = self.rows.borrow();
+        rows.with_key(PRIMARY, key).next().map(|number| rows[number].clone())
+    }
+
+    /// A row to store, with these values and empty aggregates.
+    fn table_row(&self, table: &TableShape, values: &[Value]) -> Row {
+        let mut row = Row::from_values(&table.stored, values.iter().cloned());
+        table.cells().for_each(|(slot, accumulator)| row.make_mut()[slot] = Value::opaque(Cell::new(accumulator)));
+        row
+    }
+
+    /// Gives the stored row, unless a unique index refuses it.
+    pub fn insert_into_table(&self, cx: Cx<'_>, row: &Row) -> Option<Row> {
+        let mut rows = self.rows.borrow_mut();
+        let number = rows.insert(self.table_row(self.table()?, row.values()));
+        if self.is_unique(cx, &rows, number) {
+            return Some(rows[number].clone());
+        }
+        rows.remove(number);
+        None
+    }
+
+    /// The row with this primary key, which is added if it is missing.
+    pub fn aggregation_row(&self, key: &[Value]) -> Option<Row> {
+        self.by_primary_key(Probe::Values(key)).or_else(|| {
+            let table = self.table()?;
+            let mut row = self.table_row(table, &[]);
+            table.primary_key.iter().zip(key).for_each(|(slot, value)| row.make_mut()[*slot as usize] = value.clone());
+            self.rows.borrow_mut().insert(row.clone());
+            Some(row)
+        })
+    }
+
+    /// Whether the new values were taken; a unique index may refuse them.
+    #[inline]
+    fn update_in_table(&self, cx: Cx<'_>, number: u32, slots: &[usize], values: &mut [Value]) -> bool {
+        let mut rows = self.rows.borrow_mut();
+        let taken = !rows.exchange(number, slots, values) || self.is_unique(cx, &rows, number);
+        if !taken {
+            rows.exchange(number, slots, values);
+        }
+        taken
+    }
+}

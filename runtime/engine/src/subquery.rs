@@ -1,0 +1,92 @@
+//! Subqueries at run time.
+
+use std::cell::{Cell, RefCell};
+
+use tickweir_compiler::plan::{self, Answer, SubquerySource};
+use tickweir_vm::{Frame, Row, Value};
+
+use crate::collections::RowSet;
+use crate::input::Delta;
+use crate::instance::Cx;
+use crate::select::{Processor, results_over};
+
+pub(crate) struct Subquery {
+    number: usize,
+    /// The stream's rows, if they are looked up each time and no table holds them.
+    rows: RefCell<RowSet>,
+    index: Cell<Option<usize>>,
+    /// The aggregates, if they are kept up to date instead.
+    running: RefCell<Processor>,
+}
+
+impl Subquery {
+    pub fn new((number, plan): (usize, &plan::Subquery)) -> Self {
+        let running = if plan.lookup.is_none() { Processor::new(&plan.results) } else { Processor::default() };
+        Self { number, rows: RefCell::default(), index: Cell::new(None), running: RefCell::new(running) }
+    }
+
+    fn plan<'a>(&self, cx: Cx<'a>) -> &'a plan::Subquery {
+        &cx.plan().subqueries[self.number]
+    }
+
+    fn row_set<'a>(&'a self, cx: Cx<'a>) -> &'a RefCell<RowSet> {
+        match self.plan(cx).source {
+            SubquerySource::Input(_) => &self.rows,
+            SubquerySource::Store(store) => &cx.store(store).rows,
+        }
+    }
+
+    pub fn start(&self, cx: Cx<'_>) {
+        self.index.set(
+            self.plan(cx).lookup.as_ref().and_then(|lookup| self.row_set(cx).borrow_mut().index_for(&lookup.access)),
+        );
+    }
+
+    pub fn update(&self, cx: Cx<'_>, delta: &Delta) {
+        let plan = self.plan(cx);
+        match plan.lookup {
+            Some(_) => self.rows.borrow_mut().apply(delta),
+            None => self.running.borrow_mut().absorb(cx, &plan.results, delta, &[]),
+        }
+    }
+
+    pub fn answer(&self, cx: Cx<'_>, answer: Answer, outer: &[Value]) -> Value {
+        // The subquery's own results are entering ones, whichever the statement's is.
+        let leaving = cx.site.leaving.replace(false);
+        let mut results = self.results(
+            cx,
+            outer,
+            match answer {
+                Answer::Exists => 1,
+                Answer::One => 2,
+                Answer::All => usize::MAX,
+            },
+        );
+        cx.site.leaving.set(leaving);
+        match answer {
+            Answer::Exists => (!results.is_empty()).into(),
+            Answer::One => results.pop().filter(|_| results.is_empty()).into(),
+            Answer::All => results.into_iter().map(Value::from).collect(),
+        }
+    }
+
+    /// May stop at `enough`.
+    fn results(&self, cx: Cx<'_>, outer: &[Value], enough: usize) -> Vec<Row> {
+        let plan::Subquery { lookup, results, .. } = self.plan(cx);
+        let Some(lookup) = lookup else { return self.running.borrow_mut().current(cx, results, None, outer) };
+        let row_by_row = results.aggregation.is_none() && !results.distinct;
+        let mut found = Vec::new();
+        self.row_set(cx).borrow().find(cx, lookup, self.index.get(), outer, |_, row| {
+            let select = || {
+                cx.select(
+                    &results.levels[0].select,
+                    &results.shape,
+                    Frame { row: Some(row), other: outer, ..cx.frame() },
+                )
+            };
+            found.extend(if row_by_row { select() } else { Some(row.clone()) });
+            !row_by_row || found.len() < enough
+        });
+        if row_by_row { found } else { results_over(cx, results, found, outer) }
+    }
+}
