@@ -1,0 +1,97 @@
+//! Functions and aggregates written in Rust. Modules compiled afterwards may use them, in any letter case.
+
+use std::rc::Rc;
+
+use tickweir_compiler::{UserAggregate, UserFunction};
+use tickweir_vm::{Accumulator, Fault, Function, Type, Value};
+
+use crate::Engine;
+
+impl Engine {
+    /// Registers a function whose result depends only on its arguments, so that calls may be folded, repeated or skipped.
+    ///
+    /// Machine code calls it directly. Each argument is null or of its parameter's type. An error, a panic, or a
+    /// result of another type is a fault of the calling statement.
+    ///
+    /// ```
+    /// use tickweir::{Engine, Type};
+    ///
+    /// let mut engine = Engine::new();
+    /// engine.register_function("bps", &[Type::Double], Type::Double, |arguments| {
+    ///     Ok(arguments[0].as_f64().map(|ratio| ratio * 10_000.0).into())
+    /// });
+    /// assert_eq!(engine.query("select bps(0.25) as x")?[0].values(), [2500.0.into()]);
+    /// # Ok::<(), tickweir::Error>(())
+    /// ```
+    pub fn register_function(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        body: impl Fn(&[Value]) -> Result<Value, Fault> + 'static,
+    ) {
+        self.add_function(name, parameters, result, true, body);
+    }
+
+    /// As [`Engine::register_function`], for one that reads or changes something outside, such as a cache.
+    pub fn register_volatile_function(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        body: impl Fn(&[Value]) -> Result<Value, Fault> + 'static,
+    ) {
+        self.add_function(name, parameters, result, false, body);
+    }
+
+    fn add_function(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        pure: bool,
+        body: impl Fn(&[Value]) -> Result<Value, Fault> + 'static,
+    ) {
+        let checked = result.clone();
+        let function = Function::new(name, move |arguments| checked.coerce(&body(arguments)?));
+        let user = UserFunction { parameters: parameters.to_vec(), result, function, pure };
+        self.compiler.extensions.functions.insert(name.to_lowercase(), user);
+    }
+
+    /// Registers an aggregate. `make` is called for each group, and gives an empty accumulator.
+    pub fn register_aggregate<A: Accumulator + 'static>(
+        &mut self,
+        name: &str,
+        parameters: &[Type],
+        result: Type,
+        make: impl Fn() -> A + 'static,
+    ) {
+        let checked = result.clone();
+        let make = Rc::new(move || Box::new(Checked(make(), checked.clone())) as Box<dyn Accumulator>);
+        self.compiler
+            .extensions
+            .aggregates
+            .insert(name.to_lowercase(), UserAggregate { parameters: parameters.to_vec(), result, make });
+    }
+}
+
+/// Kernels trust types, so a user's results are checked against the one that was declared.
+struct Checked<A>(A, Type);
+
+impl<A: Accumulator> Accumulator for Checked<A> {
+    fn enter(&mut self, inputs: &[Value]) {
+        self.0.enter(inputs);
+    }
+
+    fn leave(&mut self, inputs: &[Value]) {
+        self.0.leave(inputs);
+    }
+
+    fn read(&self, arguments: &[Value]) -> Result<Value, Fault> {
+        self.1.coerce(&self.0.read(arguments)?)
+    }
+
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+}
