@@ -33,6 +33,12 @@ pub struct AggregateFunction {
     pub spans_groups: bool,
 }
 
+impl AggregateFunction {
+    pub fn new(name: &str, result: Type, make: impl Fn(Leaving) -> Box<dyn Accumulator> + 'static) -> Self {
+        Self { name: name.into(), result, make: Rc::new(make), inline: None, remembers: false, spans_groups: false }
+    }
+}
+
 /// Each takes one input of a one-word type, but for a `Count` of rows, which takes none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Inline {

@@ -1,15 +1,18 @@
 //! Calls of aggregate functions, and of their methods.
 
+mod values;
+
 use std::rc::Rc;
 
 use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::Type;
 
 use super::chain::Resolved;
 use super::grouping::GroupKey;
-use super::{Binder, Bound, Scope};
-use crate::Diagnostic;
+use super::{Binder, Bound, Scope, ensure, refuse};
+use crate::{Diagnostic, Span};
 use crate::ir::{Aggregate, AggregateFunction, AggregatePlace, Expr, Node};
-use crate::syntax::ast::{self, Call, Link};
+use crate::syntax::ast::{self, Call, ExprKind, Link};
 
 /// The aggregates that one select has met so far.
 pub(super) struct Aggregates {
@@ -23,18 +26,70 @@ impl Aggregates {
         Self { all: Vec::new(), keys: Vec::new(), leaving }
     }
 
-    /// Adds an aggregate, and gives its plain reading.
+    /// Adds an aggregate unless there is an equal one, and gives its plain reading.
     pub fn add(&mut self, aggregate: Aggregate) -> Expr {
-        let (function, place) = (aggregate.function.clone(), AggregatePlace::Own(self.all.len()));
-        self.all.push(aggregate);
+        let equal = |known: &Aggregate| {
+            (&known.function.name, &known.inputs, &known.filter)
+                == (&aggregate.function.name, &aggregate.inputs, &aggregate.filter)
+        };
+        let number = self.all.iter().position(equal).unwrap_or_else(|| {
+            self.all.push(aggregate);
+            self.all.len() - 1
+        });
+        let (function, place) = (self.all[number].function.clone(), AggregatePlace::Own(number));
         Expr::new(function.result.clone(), Node::Aggregate { function, place, arguments: Vec::new() })
     }
 }
 
 impl<'a> Binder<'a> {
     /// `rest` is the links that follow the call.
-    pub(super) fn aggregate(&mut self, _scope: &Scope, _call: &Call<'a>, _rest: &[Link<'a>]) -> Bound<Resolved> {
-        Ok(None)
+    pub(super) fn aggregate(&mut self, scope: &Scope, call: &Call<'a>, _rest: &[Link<'a>]) -> Bound<Resolved> {
+        let name = call.name.text.to_lowercase();
+        if !values::NAMES.contains(&&*name) {
+            return Ok(None);
+        }
+        let inner = scope.without_aggregates();
+        let (input, filter) = match call.arguments {
+            [input] => (input, None),
+            [_, _, ..] if matches!(&*name, "min" | "max") => return Ok(None),
+            [input, ast::Expr { kind: ExprKind::Named { name, values: [filter] }, .. }] if name.is("filter") => (input, Some(filter)),
+            [input, filter] if !matches!(filter.kind, ExprKind::Named { .. }) => (input, Some(filter)),
+            _ => return Err(Diagnostic::unsupported(call.span, "this form of the aggregate")),
+        };
+        if call.distinct {
+            return Err(Diagnostic::unsupported(call.span, "`distinct` in an aggregate"));
+        }
+        let counts_rows = name.starts_with("count") && matches!(input.kind, ExprKind::Wildcard);
+        let inputs = if counts_rows { Vec::new() } else { vec![self.expr(&inner, input)?] };
+        let filter = self.optional_condition(&inner, filter)?;
+        Ok(Some((self.plain_aggregate(scope, &name, inputs, filter, call.span)?, 1)))
+    }
+
+    /// An aggregate of values, by its name in lower case. Besides those of EPL there is `comoment`, of two doubles.
+    pub(super) fn plain_aggregate(
+        &mut self,
+        scope: &Scope,
+        name: &str,
+        mut inputs: Vec<Expr>,
+        filter: Option<Expr>,
+        span: Span,
+    ) -> Bound<Expr> {
+        let Some(aggregates) = &scope.aggregates else { return refuse(span, "an aggregate is not allowed here") };
+        let leaving = aggregates.borrow().leaving;
+        if name.starts_with("count") {
+            for input in inputs.iter_mut().filter(|input| input.ty.kind().is_none()) {
+                *input = input.is_null().choose(Expr::null(Type::Bool), Expr::truth(true));
+            }
+        }
+        if matches!(name, "first" | "last") && leaving == Leaving::AnyOrder {
+            let vars = inputs[0].free_vars();
+            ensure(vars.len() <= 1, span, "this aggregate takes the properties of one stream")?;
+            let owner = scope.streams.iter().find(|stream| vars.iter().all(|var| stream.row.uses(*var)));
+            inputs.extend(owner.map(|stream| stream.row.clone()));
+        }
+        let ty = inputs.first().map_or(Type::Bool, |input| input.ty.clone());
+        let function = Rc::new(values::function(name, &ty, leaving, span)?);
+        Ok(aggregates.borrow_mut().add(Aggregate { function, inputs, filter }))
     }
 
     /// A method of an aggregate that `owner` reads, such as a table's column. `links[0]` is the call.
