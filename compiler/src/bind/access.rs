@@ -7,19 +7,19 @@ use super::Binder;
 use super::kernels::in_row;
 use crate::ir::{Expr, Node, Placement, Var};
 use crate::lower::Step;
-use crate::plan::{Access, Lookup};
+use crate::plan::{Access, IndexShape, Lookup};
 
 /// A condition on the rows of `subject`, taken apart.
 pub(super) struct Split {
     subject: Var,
     /// A part of the row's key, and the values that it may have. At most one part has several.
     keys: Vec<(Expr, Vec<Expr>)>,
-    range: Option<Range>,
+    ranges: Vec<Range>,
     pub residual: Vec<Expr>,
 }
 
 struct Range {
-    slot: u32,
+    part: Expr,
     low: Option<Expr>,
     high: Option<Expr>,
 }
@@ -27,7 +27,7 @@ struct Range {
 impl Split {
     /// `is_known` says whether a value can be computed before the index is consulted.
     pub fn new(subject: Var, conditions: &[Expr], is_known: impl Fn(&Expr) -> bool) -> Split {
-        let mut split = Split { subject, keys: Vec::new(), range: None, residual: Vec::new() };
+        let mut split = Split { subject, keys: Vec::new(), ranges: Vec::new(), residual: Vec::new() };
         let is_known = |value: &Expr| !value.uses(subject) && is_known(value);
         for condition in conditions.iter().flat_map(Expr::conjuncts).flat_map(|term| where_true(&term)) {
             if !split.add_key(&condition, &is_known) {
@@ -36,6 +36,7 @@ impl Split {
             }
         }
         split.keys.sort_by_key(|(part, _)| part.column_of(subject));
+        split.choose_ranges();
         split
     }
 
@@ -46,17 +47,14 @@ impl Split {
 
     /// Higher for an index that is likely to find fewer rows.
     pub fn selectivity(&self) -> usize {
-        2 * self.keys.len() + usize::from(self.range.is_some())
+        2 * self.keys.len() + usize::from(!self.ranges.is_empty())
     }
 
     fn add_key(&mut self, condition: &Expr, is_known: &impl Fn(&Expr) -> bool) -> bool {
-        let is_part = |side: &Expr| {
-            side.free_vars() == [self.subject] && side.substitute(&[(self.subject, Expr::null(Type::Null))]).is_closed()
-        };
         let oriented = |term: &Expr| match term.as_equality() {
             Some((a, b)) => [(a, b), (b, a)]
                 .into_iter()
-                .find(|(part, value)| is_part(part) && !part.can_fault() && is_known(value))
+                .find(|(part, value)| is_fileable(part, self.subject) && is_known(value))
                 .map(|(a, b)| (a.clone(), b.clone())),
             None => None,
         };
@@ -74,31 +72,62 @@ impl Split {
 
     fn add_bound(&mut self, condition: &Expr, is_known: &impl Fn(&Expr) -> bool) {
         let Some((test, lhs, rhs)) = condition.as_inequality() else { return };
-        for (test, column, bound) in [(test, lhs, rhs), (test.mirrored(), rhs, lhs)] {
-            // Bounds are compared as doubles, which keeps the order of any widening but to a float.
-            let column = if let Node::Widen(narrow) = &*column.node
-                && column.ty != Type::Float
-            {
-                narrow
-            } else {
-                column
-            };
-            if let Some(slot) = column.column_of(self.subject).filter(|_| is_known(bound) && !bound.can_fault()) {
-                let range = self.range.get_or_insert(Range { slot, low: None, high: None });
-                let side =
-                    if matches!(test, Test::Less | Test::LessOrEqual) { &mut range.high } else { &mut range.low };
-                if range.slot == slot {
-                    side.get_or_insert(bound.clone());
-                }
+        for (test, part, bound) in [(test, lhs, rhs), (test.mirrored(), rhs, lhs)] {
+            if is_fileable(part, self.subject) && is_known(bound) {
+                let part = as_coordinate(part);
+                let position = self.ranges.iter().position(|range| range.part == part).unwrap_or_else(|| {
+                    self.ranges.push(Range { part, low: None, high: None });
+                    self.ranges.len() - 1
+                });
+                let Range { low, high, .. } = &mut self.ranges[position];
+                if matches!(test, Test::Less | Test::LessOrEqual) { high } else { low }.get_or_insert(bound.clone());
             }
         }
     }
+
+    /// Keeps the ranges of a point in a box or of two rectangles that meet, or else the narrowest one.
+    fn choose_ranges(&mut self) {
+        let is_closed = |range: &Range| range.low.is_some() && range.high.is_some();
+        self.ranges.sort_by_key(|range| !is_closed(range));
+        self.ranges.truncate(match &self.ranges[..] {
+            [first, second, ..] if self.keys.is_empty() && is_closed(first) && is_closed(second) => 2,
+            [_, _, _, _] if self.keys.is_empty() => 4,
+            _ => 1,
+        });
+    }
+}
+
+/// Whether an index that statements share can compute this from a row of `subject`.
+pub(super) fn is_fileable(part: &Expr, subject: Var) -> bool {
+    part.free_vars() == [subject]
+        && part.substitute(&[(subject, Expr::null(Type::Null))]).is_closed()
+        && !part.can_fault()
+}
+
+/// Bounds are compared as doubles, which keeps the order of any widening but to a float.
+pub(super) fn as_coordinate(part: &Expr) -> Expr {
+    match &*part.node {
+        Node::Widen(narrow) if part.ty != Type::Float => narrow.clone(),
+        _ => part.clone(),
+    }
+}
+
+/// Whether it is cheap enough to be computed more than once.
+fn is_small(value: &Expr) -> bool {
+    let mut parts = 0;
+    !value.any(&mut |part| {
+        parts += 1;
+        parts > 16 || matches!(*part.node, Node::Call { .. } | Node::Let { .. } | Node::Fold { .. })
+    })
 }
 
 /// Terms that are all true just when `condition` is; whether they are otherwise false or null does not matter.
 fn where_true(condition: &Expr) -> Vec<Expr> {
     match &*condition.node {
         Node::Coalesce(parts) if parts.len() == 2 && parts[1] == Expr::truth(false) => parts[0].conjuncts(),
+        Node::Let { var, value, body } if value.is_pure() && body.free_vars().contains(var) && is_small(value) => {
+            body.substitute(&[(*var, value.clone())]).conjuncts().iter().flat_map(where_true).collect()
+        }
         Node::Const(value) if value.as_bool() == Some(true) => Vec::new(),
         _ => vec![condition.clone()],
     }
@@ -115,18 +144,25 @@ impl Binder<'_> {
         let alternative =
             |number: usize| split.keys.iter().map(move |(_, values)| values[number.min(values.len() - 1)].clone());
         let bounds = split
-            .range
+            .ranges
             .iter()
             .flat_map(|range| [&range.low, &range.high])
             .map(|bound| bound.clone().unwrap_or(Expr::null(Type::Null)));
         let steps: Vec<_> = Step::outputs((0..alternatives).flat_map(alternative).chain(bounds)).collect();
         let parts: Vec<_> = split.keys.iter().map(|(part, _)| part.clone()).collect();
         Access {
-            key: self.shared_key(&parts, split.subject),
+            shape: self.index_shape(
+                &parts,
+                &split.ranges.iter().map(|range| range.part.clone()).collect::<Vec<_>>(),
+                split.subject,
+            ),
             alternatives,
-            range: split.range.as_ref().map(|range| range.slot),
             values: (!steps.is_empty()).then(|| self.kernel("index values", steps, placement)),
         }
+    }
+
+    pub(super) fn index_shape(&mut self, key: &[Expr], ranges: &[Expr], subject: Var) -> IndexShape {
+        IndexShape { key: self.shared_key(key, subject), ranges: self.shared_key(ranges, subject) }
     }
 
     /// Finds rows of `subject`, given the streams that `placement` puts in `other`.
@@ -146,7 +182,9 @@ pub(super) fn describe(split: &Split, subject: &Expr) -> String {
     let keys: Vec<_> = split.keys.iter().map(|(part, _)| name(part.column_of(split.subject))).collect();
     let mut uses = Vec::new();
     uses.extend((!keys.is_empty()).then(|| format!("hash index on {}", keys.join(", "))));
-    uses.extend(split.range.as_ref().map(|range| format!("range index on {}", name(Some(range.slot)))));
+    let ranges: Vec<_> = split.ranges.iter().map(|range| name(range.part.column_of(split.subject))).collect();
+    let kind = if ranges.len() == 1 { "range" } else { "spatial" };
+    uses.extend((!ranges.is_empty()).then(|| format!("{kind} index on {}", ranges.join(", "))));
     uses.extend((!split.residual.is_empty()).then(|| "a kernel for the rest".to_owned()));
     if uses.is_empty() { "every row".to_owned() } else { uses.join(", then ") }
 }

@@ -8,8 +8,8 @@ use super::input::{From, Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure};
 use crate::ir::{Expr, Var};
-use crate::plan::{Join, JoinKind, JoinMethod, JoinStep, JoinStream, OuterStep, Reader, Source};
-use crate::syntax::ast::{self, BinaryOp};
+use crate::plan::{Join, JoinStep, JoinStream, Reader, Source};
+use crate::syntax::ast::{self, BinaryOp, JoinKind};
 
 /// The most streams in one join, whose plan grows with the cube of their number.
 const STREAMS_MAX: usize = 64;
@@ -37,25 +37,25 @@ impl<'a> Binder<'a> {
 
         let kinds: Vec<_> =
             select.from[1..].iter().map(|tree| tree.join.map_or(JoinKind::Inner, |join| join.kind)).collect();
-        let method = if kinds.iter().all(|kind| *kind == JoinKind::Inner) {
+        let outer = kinds.iter().any(|kind| *kind != JoinKind::Inner);
+        let unidirectional = sources.leaving == Leaving::Never;
+        let mut conditions = on_clauses.concat();
+        if !outer {
             // What reads a window's history or the clock is left to `where`, which sees each tuple as it enters and leaves.
-            let unidirectional = sources.leaving == Leaving::Never;
-            let (early, late): (Vec<_>, _) =
-                clauses.filter.iter().flat_map(Expr::conjuncts).partition(|term| term.is_pure() || unidirectional);
+            let terms = clauses.filter.iter().flat_map(Expr::conjuncts);
+            let (early, late): (Vec<_>, Vec<_>) = terms.partition(|term| term.is_pure() || unidirectional);
             clauses.filter = (!late.is_empty()).then(|| Expr::and(late));
-            let conditions = [on_clauses.concat(), early].concat();
-            let triggers = |start: usize| !unidirectional || matches!(streams[start], JoinStream::Unidirectional(_));
-            let order = |start| if triggers(start) { self.inner_steps(&froms, start, &conditions) } else { Vec::new() };
-            JoinMethod::Inner((0..froms.len()).map(order).collect())
-        } else {
-            JoinMethod::Outer(
-                (1..froms.len())
-                    .map(|stream| self.outer_step(&froms, stream, kinds[stream - 1], &on_clauses[stream]))
-                    .collect(),
-            )
+            conditions.extend(early);
+        }
+        let edges = edges(&froms, &kinds, on_clauses);
+        let steps_from = |start: usize| match streams[start] {
+            JoinStream::Kept(_) | JoinStream::Passing(_) | JoinStream::Store(_) if unidirectional => Vec::new(),
+            _ if outer => self.outer_steps(&froms, &edges, start, None),
+            _ => self.inner_steps(&froms, start, &conditions),
         };
+        let steps = (0..froms.len()).map(steps_from).collect();
         let tuple = RowType::anonymous(froms.iter().map(|_| Column::new("", Type::Object)).collect());
-        Ok((Source::Join(Box::new(Join { tuple, streams, method })), sources, clauses))
+        Ok((Source::Join(Box::new(Join { tuple, streams, steps, outer })), sources, clauses))
     }
 
     /// The conditions of each stream's `on` clause.
@@ -110,24 +110,51 @@ impl<'a> Binder<'a> {
                 candidates.rev().max_by_key(|(_, split)| split.selectivity()).expect("a stream is left");
             unchecked.retain(|term| !is_ready(term, froms[stream].var));
             joined.push(froms[stream].var);
-            steps.push(JoinStep { stream, lookup: self.lookup(split, &froms[stream].stream.row, &in_tuple(froms)) });
+            let lookup = self.lookup(split, &froms[stream].stream.row, &in_tuple(froms));
+            steps.push(JoinStep { stream, lookup, descendants: froms.len() - joined.len(), optional: false });
         }
         steps
     }
 
-    fn outer_step(&mut self, froms: &[From], stream: usize, kind: JoinKind, on: &[Expr]) -> OuterStep {
-        let mut lookup = |target: &From| {
-            let split = self.split(target.var, &[on, own_conditions(target)].concat(), |_| true);
-            self.lookup(split, &target.stream.row, &in_tuple(froms))
-        };
-        let partner =
-            (0..stream).find(|earlier| on.iter().any(|term| term.uses(froms[*earlier].var))).unwrap_or(stream - 1);
-        OuterStep {
-            kind,
-            forward: lookup(&froms[stream]),
-            backward: JoinStep { stream: partner, lookup: lookup(&froms[partner]) },
+    /// Follows the edges away from `stream`. As in Esper, no result lacks a stream that has an inner join.
+    fn outer_steps(&mut self, froms: &[From], edges: &[Edge], stream: usize, parent: Option<usize>) -> Vec<JoinStep> {
+        let mut steps = Vec::new();
+        for edge in edges {
+            let (next, preserving) = match edge.streams {
+                [left, right] if left == stream => (right, JoinKind::Left),
+                [left, right] if right == stream => (left, JoinKind::Right),
+                _ => continue,
+            };
+            if Some(next) != parent {
+                let split = self.split(froms[next].var, &[&edge.on, own_conditions(&froms[next])].concat(), |_| true);
+                let lookup = self.lookup(split, &froms[next].stream.row, &in_tuple(froms));
+                let descendants = self.outer_steps(froms, edges, next, Some(stream));
+                let is_required =
+                    |stream| edges.iter().any(|other| other.kind == JoinKind::Inner && other.streams.contains(&stream));
+                let required = is_required(next) || descendants.iter().any(|step| is_required(step.stream));
+                let optional = [preserving, JoinKind::Full].contains(&edge.kind) && !required;
+                steps.push(JoinStep { stream: next, lookup, descendants: descendants.len(), optional });
+                steps.extend(descendants);
+            }
         }
+        steps
     }
+}
+
+/// Two streams that a `join` keyword ties together, the earlier first.
+struct Edge {
+    streams: [usize; 2],
+    kind: JoinKind,
+    on: Vec<Expr>,
+}
+
+/// Without an `on` clause, a stream is tied to the one before it.
+fn edges(froms: &[From], kinds: &[JoinKind], on_clauses: Vec<Vec<Expr>>) -> Vec<Edge> {
+    let edge = |((stream, on), kind): ((usize, Vec<Expr>), &JoinKind)| {
+        let partner = (0..stream).find(|earlier| on.iter().any(|term| term.uses(froms[*earlier].var)));
+        Edge { streams: [partner.unwrap_or(stream - 1), stream], kind: *kind, on }
+    };
+    on_clauses.into_iter().enumerate().skip(1).zip(kinds).map(edge).collect()
 }
 
 fn in_tuple(froms: &[From]) -> Vec<(Var, Expr)> {
@@ -148,10 +175,13 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStrea
     )?;
     let pushed = froms.iter().filter(|from| matches!(from.rows, Rows::Pushed(_))).count();
     // Streams that unpack one type's events join only within an event, and need no window.
-    let within_event = select
-        .from
-        .iter()
-        .all(|tree| matches!(tree.source, ast::Source::Filter(filter) if !filter.contained.is_empty()));
+    let filters = || {
+        select
+            .from
+            .iter()
+            .filter_map(|tree| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None })
+    };
+    let unpacks = |tree: &ast::Stream<'_>| matches!(tree.source, ast::Source::Filter(own) if filters().any(|other| other.name == own.name && !other.contained.is_empty()));
     let stream = |(tree, from): (&ast::Stream<'_>, &From)| {
         let repeated = froms
             .iter()
@@ -171,7 +201,7 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStrea
             Rows::Pushed(input) if from.retains => JoinStream::Kept(input),
             Rows::Pushed(input) if pushed == 1 => JoinStream::Unidirectional(input),
             Rows::Pushed(input) => {
-                ensure(within_event, from.span, "a stream in a join needs a window, or `unidirectional`")?;
+                ensure(unpacks(tree), from.span, "a stream in a join needs a window, or `unidirectional`")?;
                 JoinStream::Passing(input)
             }
         })

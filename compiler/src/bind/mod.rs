@@ -13,6 +13,7 @@ mod expr;
 mod functions;
 mod grouping;
 mod history;
+mod index;
 mod input;
 mod join;
 mod kernels;

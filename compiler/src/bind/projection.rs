@@ -100,11 +100,17 @@ impl<'a> Binder<'a> {
                 return Ok(());
             }
         };
+        let Some(earlier) = selection.base.replace(base.clone()) else { return Ok(()) };
+        // Beside one stream's columns, the `*` of a join still selects each stream as a column.
+        let is_join = |row: &Expr| row == everything && matches!(*row.node, Node::Record { of: None, .. });
         ensure(
-            selection.base.replace(base).is_none(),
+            is_join(&earlier) != is_join(&base),
             span,
             "only one stream's columns can be selected with `*`; name the others with `as`",
-        )
+        )?;
+        selection.base = Some(if is_join(&base) { earlier } else { base });
+        selection.columns.extend(everything.fields().into_iter().map(|(name, stream)| (name, stream, span)));
+        Ok(())
     }
 
     pub(super) fn column_name(&self, item: &SelectItem<'a>) -> Rc<str> {

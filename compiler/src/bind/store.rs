@@ -18,7 +18,7 @@ use crate::Diagnostic;
 use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{AggregatePlace, Expr, Node, Var};
 use crate::lower::Step;
-use crate::plan::{self, Body, Index, Origin, Reader, Request, TableShape, UseId, WindowCopy};
+use crate::plan::{self, Body, Origin, Reader, Request, TableShape, UseId, WindowCopy};
 use crate::syntax::ast::{self, Link, Name, TableColumnKind, WindowShape};
 
 /// The row in `var` of a named window or table, as statements see it.
@@ -211,42 +211,6 @@ impl<'a> Binder<'a> {
                 &in_row(var),
             )
         })
-    }
-
-    pub(super) fn create_index(&mut self, tree: &ast::CreateIndex<'a>) -> Bound<Planned> {
-        let (definition, var) = (self.store_named(tree.on)?, self.new_var());
-        let scope = Scope::of(vec![Stream::new(None, stored_row(&definition, var))]).without_subqueries("an index");
-        let (mut hashed, mut ordered) = (Vec::new(), Vec::new());
-        for column in tree.columns {
-            let key = match (column.keys, column.kind) {
-                (_, Some(kind)) if kind.is("pointregionquadtree") || kind.is("mxcifquadtree") => {
-                    return Err(Diagnostic::unsupported(kind.span, "spatial indexes"));
-                }
-                (_, Some(kind)) if !kind.is("hash") && !kind.is("btree") => {
-                    return refuse(kind.span, "an index is `hash` or `btree`");
-                }
-                ([key], _) if column.parameters.is_empty() => key,
-                _ => return refuse(tree.name.span, "each part of a `hash` or `btree` index is one column"),
-            };
-            let value = self.expr(&scope, key)?;
-            ensure(value.column_of(var).is_some(), key.span, "only a plain column can be indexed")?;
-            ensure(!hashed.contains(&value) && !ordered.contains(&value), key.span, "this column is listed twice")?;
-            if column.kind.is_some_and(|kind| kind.is("btree")) { &mut ordered } else { &mut hashed }.push(value);
-        }
-        ensure(!tree.unique || ordered.is_empty(), tree.name.span, "a unique index has no `btree` column")?;
-        let qualified = self.arena.name(&format!("{} on {}", tree.name.text, tree.on.text), tree.name.span);
-        let clash = self.compiler.catalog.named(Namespace::Index, qualified.text).next().is_some();
-        ensure(!clash, tree.name.span, "there is already an index of this name")?;
-        self.define(qualified, Kind::Index)?;
-        hashed.sort_by_key(|column| column.column_of(var));
-        let range = ordered.iter().find(|column| column.ty.is_numeric()).and_then(|column| column.column_of(var));
-        let index = Rc::new(Index {
-            name: tree.name.text.into(),
-            key: self.shared_key(&hashed, var),
-            range,
-            unique: tree.unique,
-        });
-        Ok((Body::Index { store: self.use_of(&definition, tree.on.span)?, index }, None))
     }
 
     /// `Table[key]`, a table without a key, or all the rows of a named window.

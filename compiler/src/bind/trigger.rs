@@ -320,7 +320,7 @@ impl<'a> Binder<'a> {
         let selection = self.selection(&scope, tree.items, &scope.streams[0].row, tree.span)?;
         let filter = self.optional_condition(&scope, tree.filter)?;
         let (result, mut insert) = self.insertion(into, selection)?;
-        if insert.target == Target::Stream && insert.precedence.is_none() {
+        if insert.target == Target::Stream {
             insert.target = Target::Ahead;
         }
         let (shape, steps) = outputs(&result);

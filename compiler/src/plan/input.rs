@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{Kernel, RowType};
+use tickweir_vm::{Kernel, RowType, Value};
 
 use super::{Pattern, SharedKey, UseId, View};
 
@@ -45,19 +45,34 @@ pub struct Filter {
     pub asks: bool,
 }
 
-/// The part of a condition that an index can answer: the row's key is one of some values, and a column is in a range.
-pub struct Access {
+/// How an index files rows.
+#[derive(Clone, PartialEq)]
+pub struct IndexShape {
+    /// Hashed.
     pub key: SharedKey,
+    /// Ordered: none, one number, or where there is no key, the two of a point or the four of a rectangle.
+    pub ranges: SharedKey,
+}
+
+/// The part of a condition that an index can answer: the row's key is one of some values, and it lies within bounds.
+pub struct Access {
+    pub shape: IndexShape,
     pub alternatives: usize,
-    /// The numeric column that the bounds apply to. They are inclusive, and the residual checks them again.
-    pub range: Option<u32>,
-    /// Writes to `out` each alternative's values, then for a range its two bounds, each null if there is none.
+    /// Writes to `out` each alternative's values, then each range's two bounds, which are null where there is none.
+    /// Bounds are inclusive, and the residual checks them again.
     pub values: Option<Kernel>,
 }
 
 impl Access {
+    #[inline]
     pub fn out_width(&self) -> usize {
-        self.alternatives * self.key.key.width() + if self.range.is_some() { 2 } else { 0 }
+        self.alternatives * self.shape.key.key.width() + 2 * self.shape.ranges.key.width()
+    }
+
+    /// The bounds among what `values` wrote.
+    #[inline]
+    pub fn bounds<'a>(&self, out: &'a [Value]) -> &'a [Value] {
+        &out[self.alternatives * self.shape.key.key.width()..]
     }
 }
 

@@ -5,12 +5,13 @@ use std::rc::Rc;
 use tickweir_vm::RowType;
 
 use super::{InputId, Lookup, UseId};
-pub use crate::syntax::ast::JoinKind;
 
 pub struct Join {
     pub tuple: Rc<RowType>,
     pub streams: Vec<JoinStream>,
-    pub method: JoinMethod,
+    /// For each stream, how to add the others to one of its rows.
+    pub steps: Vec<Vec<JoinStep>>,
+    pub outer: bool,
 }
 
 impl Join {
@@ -35,22 +36,12 @@ pub enum JoinStream {
     Store(UseId),
 }
 
-pub enum JoinMethod {
-    /// For each stream, the order in which to add the others to one of its rows.
-    Inner(Vec<Vec<JoinStep>>),
-    /// How each stream after the first joins all those before it.
-    Outer(Vec<OuterStep>),
-}
-
+/// The steps from one stream form a tree, listed parents first.
 pub struct JoinStep {
     pub stream: usize,
     pub lookup: Lookup,
-}
-
-pub struct OuterStep {
-    pub kind: JoinKind,
-    /// Finds this stream's rows for a tuple of the earlier ones.
-    pub forward: Lookup,
-    /// Finds, for a row of this stream, the rows of the earlier stream that its `on` clause is about.
-    pub backward: JoinStep,
+    /// How many of the following steps hang on this one.
+    pub descendants: usize,
+    /// If it and its descendants find nothing, the tuple goes on with nulls in their places.
+    pub optional: bool,
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tickweir_vm::{Kernel, RowType};
 
-use super::{Delivery, Insert, Lookup, Results, Shape, SharedKey, UseId};
+use super::{Delivery, IndexShape, Insert, Lookup, Results, Shape, UseId};
 use crate::ir::AggregateFunction;
 
 pub struct WindowShape {
@@ -40,8 +40,7 @@ pub struct WindowCopy {
 
 pub struct Index {
     pub name: Rc<str>,
-    pub key: SharedKey,
-    pub range: Option<u32>,
+    pub shape: IndexShape,
     pub unique: bool,
 }
 

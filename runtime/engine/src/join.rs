@@ -1,21 +1,21 @@
 //! Joins. A turn's changes to all streams are gathered first, and then joined as one.
 
+use std::ops::Range;
+
 use hashbrown::HashSet;
-use smallvec::{SmallVec, smallvec};
-use tickweir_compiler::plan::{Join, JoinKind, JoinMethod, JoinStep, JoinStream, Lookup, OuterStep};
+use smallvec::SmallVec;
+use tickweir_compiler::plan::{Join, JoinStep, JoinStream};
 use tickweir_vm::{Row, Value};
 
-use crate::collections::RowSet;
+use crate::collections::{IndexHandle, RowSet};
 use crate::input::Delta;
 use crate::instance::Cx;
-
-type Tuple = SmallVec<[Value; 4]>;
 
 pub(crate) struct Joiner {
     /// Empty for a stream that is not kept here.
     rows: Vec<RowSet>,
-    /// For each list of steps, the index that each of its lookups uses.
-    indexes: Vec<Vec<Option<usize>>>,
+    /// The index that each step uses. A query's join never starts, and so has none.
+    indexes: Vec<Vec<Option<IndexHandle>>>,
     changes: Vec<Delta>,
     tuples: Delta,
 }
@@ -39,21 +39,11 @@ impl Joiner {
     }
 
     pub fn start(&mut self, cx: Cx<'_>, plan: &Join) {
-        let mut index = |stream: usize, lookup: &Lookup| match plan.streams[stream] {
-            JoinStream::Store(store) => cx.store(store).rows.borrow_mut().index_for(&lookup.access),
-            _ => self.rows[stream].index_for(&lookup.access),
+        let mut index = |step: &JoinStep| match plan.streams[step.stream] {
+            JoinStream::Store(store) => cx.store(store).rows.borrow_mut().index_for(&step.lookup.access),
+            _ => self.rows[step.stream].index_for(&step.lookup.access),
         };
-        self.indexes = match &plan.method {
-            JoinMethod::Inner(orders) => {
-                orders.iter().map(|steps| steps.iter().map(|step| index(step.stream, &step.lookup)).collect()).collect()
-            }
-            JoinMethod::Outer(steps) => (1..)
-                .zip(steps)
-                .map(|(stream, step)| {
-                    vec![index(stream, &step.forward), index(step.backward.stream, &step.backward.lookup)]
-                })
-                .collect(),
-        };
+        self.indexes = plan.steps.iter().map(|steps| steps.iter().map(&mut index).collect()).collect();
     }
 
     pub fn receive(&mut self, stream: usize, delta: &Delta) {
@@ -105,7 +95,7 @@ impl Joiner {
     /// Every tuple of what the streams hold now.
     pub fn all(&self, cx: Cx<'_>, plan: &Join) -> Vec<Row> {
         let (search, mut tuples) = (Search { cx, plan, joiner: self }, Vec::new());
-        let starts = if matches!(plan.method, JoinMethod::Inner(_)) { 1 } else { plan.streams.len() };
+        let starts = if plan.outer { plan.streams.len() } else { 1 };
         for stream in (0..starts).filter(|_| !plan.is_unidirectional()) {
             search.with_rows(stream, |rows| rows.iter().for_each(|row| search.tuples_with(stream, row, &mut tuples)));
         }
@@ -130,73 +120,39 @@ impl Search<'_> {
         }
     }
 
-    #[inline]
-    fn find(&self, stream: usize, lookup: &Lookup, index: Option<usize>, tuple: &[Value]) -> SmallVec<[Row; 4]> {
-        let mut found = SmallVec::new();
-        self.with_rows(stream, |rows| {
-            rows.find(self.cx, lookup, index, tuple, |_, row| {
+    /// Adds the tuples that have `row` as their `stream`.
+    fn tuples_with(&self, stream: usize, row: &Row, out: &mut Vec<Row>) {
+        let mut tuple = Row::new(&self.plan.tuple);
+        tuple.make_mut()[stream] = row.clone().into();
+        self.extend(stream, 0..self.plan.steps[stream].len(), &mut tuple, &mut |tuple| out.push(tuple.clone()));
+    }
+
+    /// Takes `steps` of those from stream `start`, and gives `then` each tuple that results.
+    fn extend(&self, start: usize, steps: Range<usize>, tuple: &mut Row, then: &mut dyn FnMut(&mut Row)) {
+        if steps.is_empty() {
+            return then(tuple);
+        }
+        let (all, first) = (&self.plan.steps[start], steps.start);
+        let (step, index) = (&all[first], self.joiner.indexes.get(start).and_then(|indexes| indexes[first].as_ref()));
+        let (below, beside) = (first + 1..first + 1 + step.descendants, first + 1 + step.descendants..steps.end);
+        let mut found = SmallVec::<[Row; 4]>::new();
+        self.with_rows(step.stream, |rows| {
+            rows.find(self.cx, &step.lookup, index, tuple.values(), |_, row| {
                 found.push(row.clone());
                 true
             });
         });
-        found
-    }
-
-    fn only(&self, stream: usize, row: &Row) -> Tuple {
-        let mut tuple: Tuple = smallvec![Value::NULL; self.plan.streams.len()];
-        tuple[stream] = row.clone().into();
-        tuple
-    }
-
-    /// Adds the tuples that have `row` as their `stream`.
-    fn tuples_with(&self, stream: usize, row: &Row, out: &mut Vec<Row>) {
-        let mut emit = |tuple: &mut Tuple| out.push(Row::from_values(&self.plan.tuple, tuple.iter().cloned()));
-        match &self.plan.method {
-            JoinMethod::Inner(orders) => self.inner(&orders[stream], stream, &mut self.only(stream, row), &mut emit),
-            JoinMethod::Outer(steps) => self.outer(steps, stream, row, &mut emit),
-        }
-    }
-
-    /// A query's join has not started, and so has no indexes of its own.
-    #[inline]
-    fn index(&self, list: usize, position: usize) -> Option<usize> {
-        *self.joiner.indexes.get(list)?.get(position)?
-    }
-
-    fn inner(&self, steps: &[JoinStep], start: usize, tuple: &mut Tuple, emit: &mut impl FnMut(&mut Tuple)) {
-        let [step, rest @ ..] = steps else { return emit(tuple) };
-        for row in
-            self.find(step.stream, &step.lookup, self.index(start, self.plan.streams.len() - 1 - steps.len()), tuple)
-        {
-            tuple[step.stream] = row.into();
-            self.inner(rest, start, tuple, emit);
-        }
-    }
-
-    /// The tuples of the streams that `steps` join, as SQL has them, in which `stream` is `row`.
-    fn outer(&self, steps: &[OuterStep], stream: usize, row: &Row, emit: &mut dyn FnMut(&mut Tuple)) {
-        let mut alone = self.only(stream, row);
-        let mut extend = |tuple: &mut Tuple| self.extend(steps, stream + 1, tuple, emit);
-        let Some(step) = stream.checked_sub(1) else { return extend(&mut alone) };
-        let (OuterStep { kind, backward, .. }, mut matched) = (&steps[step], false);
-        for partner in self.find(backward.stream, &backward.lookup, self.index(step, 1), &alone) {
-            self.outer(&steps[..step], backward.stream, &partner, &mut |tuple| {
-                (tuple[stream], matched) = (row.clone().into(), true);
-                extend(tuple);
+        let mut matched = false;
+        for row in found {
+            tuple.make_mut()[step.stream] = row.into();
+            self.extend(start, below.clone(), tuple, &mut |tuple| {
+                matched = true;
+                self.extend(start, beside.clone(), tuple, then);
             });
         }
-        if !matched && matches!(kind, JoinKind::Right | JoinKind::Full) {
-            extend(&mut alone);
-        }
-    }
-
-    fn extend(&self, steps: &[OuterStep], stream: usize, tuple: &mut Tuple, emit: &mut dyn FnMut(&mut Tuple)) {
-        let Some(step) = steps.get(stream - 1) else { return emit(tuple) };
-        let found = self.find(stream, &step.forward, self.index(stream - 1, 0), tuple);
-        let padding = (found.is_empty() && matches!(step.kind, JoinKind::Left | JoinKind::Full)).then_some(Value::NULL);
-        for part in found.into_iter().map(Value::from).chain(padding) {
-            tuple[stream] = part;
-            self.extend(steps, stream + 1, tuple, emit);
+        if step.optional && !matched {
+            all[first..below.end].iter().for_each(|absent| tuple.make_mut()[absent.stream] = Value::NULL);
+            self.extend(start, beside, tuple, then);
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Subqueries at run time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{OnceCell, RefCell};
 
 use tickweir_compiler::plan::{self, Answer, SubquerySource};
 use tickweir_vm::{Frame, Row, Value};
 
-use crate::collections::RowSet;
+use crate::collections::{IndexHandle, RowSet};
 use crate::input::Delta;
 use crate::instance::Cx;
 use crate::select::{Processor, results_over};
@@ -14,7 +14,7 @@ pub(crate) struct Subquery {
     number: usize,
     /// The stream's rows, if they are looked up each time and no table holds them.
     rows: RefCell<RowSet>,
-    index: Cell<Option<usize>>,
+    index: OnceCell<IndexHandle>,
     /// The aggregates, if they are kept up to date instead.
     running: RefCell<Processor>,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Subquery {
 impl Subquery {
     pub fn new((number, plan): (usize, &plan::Subquery)) -> Self {
         let running = if plan.lookup.is_none() { Processor::new(&plan.results) } else { Processor::default() };
-        Self { number, rows: RefCell::default(), index: Cell::new(None), running: RefCell::new(running) }
+        Self { number, rows: RefCell::default(), index: OnceCell::new(), running: RefCell::new(running) }
     }
 
     fn plan<'a>(&self, cx: Cx<'a>) -> &'a plan::Subquery {
@@ -37,9 +37,10 @@ impl Subquery {
     }
 
     pub fn start(&self, cx: Cx<'_>) {
-        self.index.set(
-            self.plan(cx).lookup.as_ref().and_then(|lookup| self.row_set(cx).borrow_mut().index_for(&lookup.access)),
-        );
+        let lookup = self.plan(cx).lookup.as_ref();
+        if let Some(index) = lookup.and_then(|lookup| self.row_set(cx).borrow_mut().index_for(&lookup.access)) {
+            self.index.get_or_init(|| index);
+        }
     }
 
     pub fn update(&self, cx: Cx<'_>, delta: &Delta) {

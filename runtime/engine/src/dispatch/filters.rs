@@ -1,18 +1,18 @@
 //! The filter index, which finds who wants an event at a cost that follows the matches and not the number of filters.
 //!
 //! Each event type has a route. A route has a table for each distinct key that its filters test for equality, and each
-//! bucket there holds the filters for one value. A large bucket also indexes its filters' ranges.
+//! bucket there holds the filters for one value. A large bucket also indexes its filters' first range.
 
 use std::rc::Rc;
 
 use slab::Slab;
 use smallvec::SmallVec;
-use tickweir_compiler::plan::{Filter, SharedKey};
+use tickweir_compiler::plan::{Filter, IndexShape};
 use tickweir_vm::{Frame, Kernel, Row, RowType, Value};
 
 use super::Core;
 use super::ranges::Ranges;
-use crate::collections::{KeyTable, Ordered, Probe, keys_of, with_shared_key};
+use crate::collections::{KeyTable, Ordered, Probe, keys_of, position_of, with_shared_key};
 use crate::instance::{Cx, Instance, Port};
 
 /// Up to this size, running each filter's kernel is quicker than searching their ranges.
@@ -45,8 +45,7 @@ pub(super) struct Route {
 }
 
 struct Table {
-    key: SharedKey,
-    range: Option<u32>,
+    shape: IndexShape,
     buckets: KeyTable<Bucket>,
 }
 
@@ -111,9 +110,9 @@ impl FilterIndex {
     fn insert(&mut self, filter: &Filter, key: &[Value], bounds: Option<(Ordered, Ordered)>, mut entry: Entry) -> u32 {
         let route = filter.ty.route.get();
         let tables = &mut self.routes[route as usize].tables;
-        let (wanted, range) = (&filter.access.key, filter.access.range);
-        let table = tables.iter().position(|table| table.range == range && table.key == *wanted).unwrap_or_else(|| {
-            let fresh = Table { key: wanted.clone(), range, buckets: KeyTable::default() };
+        let wanted = &filter.access.shape;
+        let table = tables.iter().position(|table| table.shape == *wanted).unwrap_or_else(|| {
+            let fresh = Table { shape: wanted.clone(), buckets: KeyTable::default() };
             let idle = tables.iter().position(|table| table.buckets.is_empty()).unwrap_or(tables.len());
             tables.splice(idle..tables.len().min(idle + 1), [fresh]);
             idle
@@ -172,7 +171,7 @@ impl FilterIndex {
     #[inline(always)]
     fn collect_exact(&self, core: &Core, route: &Route, row: &Row, upcast: bool, matches: &mut Vec<Match>) {
         for table in &route.tables {
-            let Some(bucket) = with_shared_key(&table.key, row, |key| table.buckets.get(key)) else { continue };
+            let Some(bucket) = with_shared_key(&table.shape.key, row, |key| table.buckets.get(key)) else { continue };
             let mut offer = |entry: &Entry| {
                 if entry.residual.as_ref().is_none_or(|residual| entry.admits(core, residual, row)) {
                     matches.push(Match {
@@ -183,18 +182,23 @@ impl FilterIndex {
                     });
                 }
             };
-            match (&bucket.ranges, table.range) {
-                (Some(ranges), Some(slot)) => {
-                    self.offer_in_range(bucket, ranges, &row.values()[slot as usize], &mut offer)
-                }
-                _ => bucket.entries.iter().for_each(offer),
+            match &bucket.ranges {
+                Some(ranges) => self.offer_in_range(table, bucket, ranges, row, &mut offer),
+                None => bucket.entries.iter().for_each(offer),
             }
         }
     }
 
     #[inline(never)]
-    fn offer_in_range(&self, bucket: &Bucket, ranges: &Ranges, value: &Value, offer: &mut dyn FnMut(&Entry)) {
-        for id in value.as_f64().and_then(Ordered::new).into_iter().flat_map(|x| ranges.candidates(x)) {
+    fn offer_in_range(
+        &self,
+        table: &Table,
+        bucket: &Bucket,
+        ranges: &Ranges,
+        row: &Row,
+        offer: &mut dyn FnMut(&Entry),
+    ) {
+        for id in position_of(&table.shape.ranges, row).into_iter().flat_map(|at| ranges.candidates(at[0])) {
             offer(&bucket.entries[self.places[id as usize].position as usize]);
         }
     }
@@ -216,7 +220,7 @@ impl Cx<'_> {
     pub fn add_filter(self, filter: &Filter, other: Option<&Row>, port: Port) -> FilterHandle {
         let mut handle = FilterHandle::default();
         self.with_access_values(&filter.access, other.map_or(&[], Row::values), |values| {
-            let bounds = filter.access.range.map(|_| Ordered::bounds(values));
+            let bounds = Some(filter.access.bounds(values)).filter(|bounds| !bounds.is_empty()).map(Ordered::bounds);
             for key in keys_of(&filter.access, values, filter.context_keys).filter(|_| bounds != Some(None)) {
                 let (residual, other) = (filter.residual.clone(), other.filter(|_| filter.residual.is_some()).cloned());
                 let entry = Entry {

@@ -1,5 +1,7 @@
 //! The statements that define a named window, a table or an index, and `update istream`.
 
+use std::rc::Rc;
+
 use smallvec::{SmallVec, smallvec};
 use tickweir_compiler::plan::{Body, Shape};
 use tickweir_vm::{Frame, Kernel, Row, Value};
@@ -41,7 +43,7 @@ impl Operator for Keeper {
         let Body::Window { window, .. } = cx.plan().body else { return };
         let store = cx.store(window);
         store.rows.borrow_mut().apply(delta);
-        if !store.unique.borrow().is_empty() {
+        if !store.declared.borrow().is_empty() {
             let rows = store.rows.borrow();
             _ = delta
                 .entering
@@ -58,7 +60,7 @@ impl Operator for Keeper {
     fn stop(&mut self, cx: Cx<'_>) {
         match &cx.plan().body {
             Body::Index { store, index } => {
-                cx.store(*store).unique.borrow_mut().retain(|(_, name)| !std::rc::Rc::ptr_eq(name, &index.name))
+                cx.store(*store).declared.borrow_mut().retain(|(_, plan)| !Rc::ptr_eq(plan, index))
             }
             Body::UpdateIstream(_) => cx.core.filters.borrow_mut().remove_update(&cx.instance()),
             _ => {}

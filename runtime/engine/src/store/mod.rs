@@ -7,25 +7,24 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::catalog::{Definition, Kind};
-use tickweir_compiler::plan::{Index, Key, Lookup, SharedKey, TableShape};
+use tickweir_compiler::plan::{Index, IndexShape, Key, Lookup, SharedKey, TableShape};
 use tickweir_vm::intrinsics::structure::Cell;
 use tickweir_vm::{Fault, Row, Value};
 
 pub(crate) use self::keeper::{Keeper, update_istream};
 pub(crate) use self::triggered::Triggered;
-use crate::collections::{Probe, RowSet};
+use crate::collections::{IndexHandle, Probe, RowSet};
 use crate::dispatch::{Consumers, Core};
 use crate::input::Delta;
 use crate::instance::{Cx, Instance, Port, Signal};
 
-/// A table's first index is its primary key, which has no columns if the table has just one row.
-const PRIMARY: usize = 0;
-
 pub(crate) struct Store {
     definition: Rc<Definition>,
     pub rows: RefCell<RowSet>,
-    /// The indexes in which no two rows may share a key, with their names.
-    unique: RefCell<Vec<(usize, Rc<str>)>>,
+    /// A table's primary key, which has no columns if the table has just one row.
+    primary: Option<IndexHandle>,
+    /// Those of `create index`.
+    declared: RefCell<Vec<(IndexHandle, Rc<Index>)>>,
     pub consumers: Consumers,
     /// A named window's `create window`, whose views decide which rows it holds.
     owner: OnceCell<Weak<Instance>>,
@@ -33,13 +32,16 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn new(definition: &Rc<Definition>) -> Self {
-        let (rows, unique, consumers, owner) = Default::default();
-        let store = Self { definition: definition.clone(), rows, unique, consumers, owner };
-        if let Some(table) = store.table() {
-            let key = SharedKey { key: Key::Columns(table.primary_key.as_slice().into()), params: Rc::default() };
-            store.unique.borrow_mut().push((store.rows.borrow_mut().index(&key, None), "primary key".into()));
-        }
-        store
+        let (mut rows, columns) =
+            (RowSet::default(), |slots: &[u32]| SharedKey { key: Key::Columns(slots.into()), params: Rc::default() });
+        let primary = match &definition.kind {
+            Kind::Table(table) => {
+                Some(rows.index(&IndexShape { key: columns(&table.primary_key), ranges: columns(&[]) }))
+            }
+            _ => None,
+        };
+        let (declared, consumers, owner) = Default::default();
+        Self { definition: definition.clone(), rows: RefCell::new(rows), primary, declared, consumers, owner }
     }
 
     #[inline]
@@ -57,24 +59,19 @@ impl Store {
         found
     }
 
-    fn add_index(&self, cx: Cx<'_>, plan: &Index) {
+    fn add_index(&self, cx: Cx<'_>, plan: &Rc<Index>) {
         let mut rows = self.rows.borrow_mut();
-        let index = rows.index(&plan.key, plan.range);
-        if plan.unique {
-            self.unique.borrow_mut().push((index, plan.name.clone()));
-            _ = rows.numbers().all(|number| self.is_unique(cx, &rows, number));
-        }
+        self.declared.borrow_mut().push((rows.index(&plan.shape), plan.clone()));
+        _ = plan.unique && rows.numbers().all(|number| self.is_unique(cx, &rows, number));
     }
 
     /// Reports it if the row shares a unique key with another.
-    #[inline]
     fn is_unique(&self, cx: Cx<'_>, rows: &RowSet, number: u32) -> bool {
-        let unique = self.unique.borrow();
-        let Some((_, name)) = unique.iter().find(|(index, _)| rows.shares_key(*index, number)) else { return true };
-        cx.fail(Fault::new(format!(
-            "`{}` already has a row with this value of its unique index `{name}`",
-            self.definition.name
-        )));
+        let declared = self.declared.borrow();
+        let unique = declared.iter().filter(|(_, plan)| plan.unique).map(|(index, plan)| (index, &*plan.name));
+        let mut keys = self.primary.iter().map(|index| (index, "primary key")).chain(unique);
+        let Some((_, name)) = keys.find(|(index, _)| rows.shares_key(index, number)) else { return true };
+        cx.fail(Fault::new(format!("`{}` already has a row with this value of `{name}`", self.definition.name)));
         false
     }
 
@@ -105,7 +102,7 @@ impl Store {
     #[inline]
     pub fn by_primary_key(&self, key: Probe<'_>) -> Option<Row> {
         let rows = self.rows.borrow();
-        rows.with_key(PRIMARY, key).next().map(|number| rows[number].clone())
+        rows.first_with_key(self.primary.as_ref()?, key).cloned()
     }
 
     /// A row to store, with these values and empty aggregates.

@@ -8,13 +8,14 @@ use tickweir_vm::{Frame, Row, Value};
 
 use super::Store;
 use super::keeper::published;
+use crate::collections::IndexHandle;
 use crate::input::{Delta, rows_in};
 use crate::instance::{Cx, Operator};
 use crate::select::results_over;
 
 pub(crate) struct Triggered {
     plan: Rc<Trigger>,
-    index: Option<usize>,
+    index: Option<IndexHandle>,
     /// What the current trigger has changed. For a table it is filled only if there are listeners.
     changes: Delta,
 }
@@ -37,7 +38,7 @@ impl Triggered {
     #[inline]
     fn matching(&self, cx: Cx<'_>, store: &Store, lookup: &Lookup, other: &[Value]) -> SmallVec<[u32; 4]> {
         let mut numbers = SmallVec::new();
-        store.rows.borrow().find(cx, lookup, self.index, other, |number, _| {
+        store.rows.borrow().find(cx, lookup, self.index.as_ref(), other, |number, _| {
             numbers.push(number);
             true
         });

@@ -1,0 +1,175 @@
+//! One index of a [`RowSet`](super::RowSet): by a key, and within that by a range or by a box of several.
+
+use std::collections::BTreeSet;
+
+use rstar::primitives::GeomWithData;
+use rstar::{AABB, RTree};
+use smallvec::{SmallVec, smallvec};
+use tickweir_compiler::plan::{Access, IndexShape, Key, SharedKey};
+use tickweir_vm::{Frame, NoHost, Row, Value};
+
+use super::{KeyTable, List, Lists, Ordered, Probe};
+
+pub(super) struct Index {
+    pub shape: IndexShape,
+    buckets: KeyTable<List>,
+    links: Lists,
+    /// Each row's bucket.
+    homes: Vec<u32>,
+    positions: Positions,
+}
+
+/// Where the rows lie in the ranged dimensions.
+enum Positions {
+    None,
+    /// By bucket, then value, then number.
+    Line(BTreeSet<(u32, Ordered, u32)>),
+    Plane(Space<2>),
+    /// Rectangles, as points in the space of their four edges.
+    Rectangles(Space<4>),
+}
+
+#[derive(Default)]
+struct Space<const N: usize>(RTree<GeomWithData<[f64; N], u32>>)
+where
+    [f64; N]: rstar::Point<Scalar = f64>;
+
+/// The tree multiplies extents, which must stay finite. Clamping keeps order, and the lookup checks again.
+fn clamped(x: Ordered) -> f64 {
+    x.get().clamp(-1e70, 1e70)
+}
+
+impl<const N: usize> Space<N>
+where
+    [f64; N]: rstar::Point<Scalar = f64>,
+{
+    fn change(&mut self, position: &[Ordered], number: u32, insert: bool) {
+        let point = GeomWithData::new(std::array::from_fn(|dimension| clamped(position[dimension])), number);
+        if insert { self.0.insert(point) } else { _ = self.0.remove(&point) }
+    }
+
+    fn within(&self, bounds: &[(Ordered, Ordered)]) -> impl Iterator<Item = u32> {
+        let low = std::array::from_fn(|dimension| clamped(bounds[dimension].0));
+        let high = std::array::from_fn(|dimension| clamped(bounds[dimension].1));
+        self.0.locate_in_envelope(AABB::from_corners(low, high)).map(|point| point.data)
+    }
+}
+
+impl Index {
+    pub fn new(shape: &IndexShape) -> Self {
+        let positions = match shape.ranges.key.width() {
+            0 => Positions::None,
+            1 => Positions::Line(BTreeSet::new()),
+            2 => Positions::Plane(Space::default()),
+            _ => Positions::Rectangles(Space::default()),
+        };
+        Self {
+            shape: shape.clone(),
+            buckets: KeyTable::default(),
+            links: Lists::default(),
+            homes: Vec::new(),
+            positions,
+        }
+    }
+
+    pub fn insert(&mut self, number: u32, row: &Row) {
+        let home = with_shared_key(&self.shape.key, row, |key| self.buckets.find_or_insert(key, List::default));
+        self.links.push(&mut self.buckets[home], number);
+        self.homes.resize(self.homes.len().max(number as usize + 1), 0);
+        self.homes[number as usize] = home;
+        self.position(home, number, row, true);
+    }
+
+    pub fn remove(&mut self, number: u32, row: &Row) {
+        let home = self.homes[number as usize];
+        self.position(home, number, row, false);
+        self.links.remove(&mut self.buckets[home], number);
+        if self.buckets[home].is_empty() {
+            self.buckets.remove(home);
+        }
+    }
+
+    /// A row with a null or a NaN in a ranged dimension has no position.
+    #[inline]
+    fn position(&mut self, home: u32, number: u32, row: &Row, insert: bool) {
+        match (&mut self.positions, position_of(&self.shape.ranges, row)) {
+            (Positions::Line(line), Some(at)) if insert => _ = line.insert((home, at[0], number)),
+            (Positions::Line(line), Some(at)) => _ = line.remove(&(home, at[0], number)),
+            (Positions::Plane(space), Some(at)) => space.change(&at, number, insert),
+            (Positions::Rectangles(space), Some(at)) => space.change(&at, number, insert),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn reads(&self, slots: &[usize]) -> bool {
+        [&self.shape.key, &self.shape.ranges].into_iter().any(|part| match &part.key {
+            Key::Columns(columns) => columns.iter().any(|column| slots.contains(&(*column as usize))),
+            Key::Computed(..) => true,
+        })
+    }
+
+    #[inline(always)]
+    pub fn with_key(&self, key: Probe<'_>) -> impl Iterator<Item = u32> {
+        self.links.iter(self.buckets.get(key).copied().unwrap_or_default())
+    }
+
+    pub fn shares_key(&self, number: u32) -> bool {
+        self.links.iter(self.buckets[self.homes[number as usize]]).any(|other| other != number)
+    }
+
+    /// Whether `offer` accepts every row with this key that lies within the bounds.
+    #[inline]
+    pub fn all(&self, key: &[Value], bounds: &[Value], offer: &mut impl FnMut(u32) -> bool) -> bool {
+        match self.positions {
+            Positions::None => self.with_key(Probe::Values(key)).all(offer),
+            _ => self.all_within(key, bounds, offer),
+        }
+    }
+
+    fn all_within(&self, key: &[Value], bounds: &[Value], offer: &mut dyn FnMut(u32) -> bool) -> bool {
+        let bounds = bounds.chunks(2).map(Ordered::bounds).collect::<Option<SmallVec<[_; 4]>>>();
+        let Some((home, bounds)) = self.buckets.find(Probe::Values(key)).zip(bounds) else { return true };
+        match &self.positions {
+            Positions::None => true,
+            Positions::Line(line) => {
+                line.range((home, bounds[0].0, 0)..=(home, bounds[0].1, u32::MAX)).all(|(.., number)| offer(*number))
+            }
+            Positions::Plane(space) => space.within(&bounds).all(offer),
+            Positions::Rectangles(space) => space.within(&bounds).all(offer),
+        }
+    }
+}
+
+/// Calls `then` with the row's key. Such keys are chosen so that they cannot fault.
+#[inline(always)]
+pub(crate) fn with_shared_key<T>(shared: &SharedKey, row: &Row, then: impl FnOnce(Probe<'_>) -> T) -> T {
+    let mut computed: SmallVec<[Value; 4]>;
+    then(match &shared.key {
+        Key::Columns(slots) => Probe::of_columns(row.values(), slots),
+        Key::Computed(kernel, width) => {
+            computed = smallvec![Value::NULL; *width];
+            _ = kernel.run(&mut Frame { row: Some(row), out: &mut computed, ..Frame::new(&NoHost, &shared.params) });
+            Probe::Values(&computed)
+        }
+    })
+}
+
+/// The row's value in each ranged dimension, if there are any and it has them all.
+#[inline]
+pub(crate) fn position_of(ranges: &SharedKey, row: &Row) -> Option<SmallVec<[Ordered; 4]>> {
+    let coordinates = |values: Probe<'_>| values.to_owned().iter().map(|value| Ordered::new(value.as_f64()?)).collect();
+    if ranges.key.width() == 0 { None } else { with_shared_key(ranges, row, coordinates) }
+}
+
+/// The distinct keys among an access's values that can match: past the first `nullable` parts, null equals nothing.
+#[inline]
+pub(crate) fn keys_of<'a>(access: &Access, values: &'a [Value], nullable: usize) -> impl Iterator<Item = &'a [Value]> {
+    let width = access.shape.key.key.width();
+    let key = move |alternative: usize| &values[alternative * width..][..width];
+    let usable = move |alternative: &usize| {
+        !key(*alternative)[nullable..].iter().any(Value::is_null)
+            && (0..*alternative).all(|earlier| key(earlier) != key(*alternative))
+    };
+    (0..access.alternatives).filter(usable).map(key)
+}
