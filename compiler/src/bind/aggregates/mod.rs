@@ -19,11 +19,13 @@ pub(super) struct Aggregates {
     pub all: Vec<Aggregate>,
     pub keys: Vec<GroupKey>,
     pub leaving: Leaving,
+    /// They feed the columns of a table.
+    pub into_table: bool,
 }
 
 impl Aggregates {
     pub fn new(leaving: Leaving) -> Self {
-        Self { all: Vec::new(), keys: Vec::new(), leaving }
+        Self { all: Vec::new(), keys: Vec::new(), leaving, into_table: false }
     }
 
     /// Adds an aggregate unless there is an equal one, and gives its plain reading.
