@@ -42,10 +42,10 @@ const KNOWN: [&str; 12] = [
 const WITHOUT_MEANING: [&str; 6] =
     ["NoLock", "EventRepresentation", "JsonSchema", "JsonSchemaField", "AvroSchemaField", "SuppressWarnings"];
 
-const HINTS_WITH_VALUE: [&str; 2] = ["reclaim_group_aged", "reclaim_group_freq"];
+const HINTS_WITH_VALUE: [&str; 6] = ["reclaim_group_aged", "reclaim_group_freq", "max_filter_width", "index", "exclude_plan", "filterindex"];
 
 /// Most steer Esper's planner, and cannot change a result; tickweir's planner makes its own choice.
-const HINTS: [&str; 16] = [
+const HINTS: [&str; 12] = [
     "iterate_only",
     "silent_delete",
     "disable_reclaim_group",
@@ -55,13 +55,9 @@ const HINTS: [&str; 16] = [
     "force_nested_iter",
     "prefer_merge_join",
     "disable_unique_implicit_idx",
-    "max_filter_width",
     "disable_whereexpr_moveto_filter",
     "enable_outputlimit_opt",
     "disable_outputlimit_opt",
-    "index",
-    "exclude_plan",
-    "filterindex",
 ];
 
 impl<'a> Binder<'a> {

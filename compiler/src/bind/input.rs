@@ -61,7 +61,8 @@ impl<'a> Binder<'a> {
         let from_window = matches!(origin, Origin::Window { .. });
         let views = self.views(&tree.views, ty, alias, from_window)?;
         let input = InputId(self.statement.inputs.len() as u32);
-        let retains = from_window || views.view.is_some();
+        ensure(!(from_window && views.windowed), tree.span, "a named window's consumer cannot have a data window of its own")?;
+        let retains = (from_window && contained.is_none()) || views.view.is_some();
         self.statement.inputs.push(plan::Input { origin, contained, view: views.view, prior: 0, reader });
         let stream = Stream {
             input: Some(input),

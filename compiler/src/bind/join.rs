@@ -7,6 +7,7 @@ use tickweir_vm::{Column, RowType, Type};
 use super::input::{From, Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure};
+use crate::Purpose;
 use crate::ir::{Expr, Var};
 use crate::plan::{Join, JoinStep, JoinStream, Reader, Source};
 use crate::syntax::ast::{self, BinaryOp, JoinKind};
@@ -19,7 +20,7 @@ impl<'a> Binder<'a> {
         ensure(select.from.len() <= STREAMS_MAX, select.span, &format!("a join has at most {STREAMS_MAX} streams"))?;
         let froms = select.from.iter().enumerate().map(|(position, tree)| self.from(tree, Reader::Stream(position)));
         let froms = froms.collect::<Bound<Vec<_>>>()?;
-        let streams = join_streams(select, &froms)?;
+        let streams = join_streams(select, &froms, self.purpose == Purpose::Query)?;
         let scope = Scope { history: true, ..Scope::of(froms.iter().map(|from| from.stream.clone()).collect()) };
         let on_clauses = self.on_clauses(select, &scope, &froms)?;
 
@@ -165,7 +166,7 @@ fn own_conditions(from: &From) -> &[Expr] {
     if let Rows::Stored(_, conditions) = &from.rows { conditions } else { &[] }
 }
 
-fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStream>> {
+fn join_streams(select: &ast::Select<'_>, froms: &[From], is_query: bool) -> Bound<Vec<JoinStream>> {
     let unidirectional = select.from.iter().filter(|tree| tree.unidirectional).count();
     let all_full = select.from[1..].iter().all(|tree| tree.join.is_some_and(|join| join.kind == JoinKind::Full));
     ensure(
@@ -181,7 +182,7 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStrea
             .iter()
             .filter_map(|tree| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None })
     };
-    let unpacks = |tree: &ast::Stream<'_>| matches!(tree.source, ast::Source::Filter(own) if filters().any(|other| other.name == own.name && !other.contained.is_empty()));
+    let unpacks = |tree: &ast::Stream<'_>| matches!(tree.source, ast::Source::Filter(own) if filters().any(|other| other.name == own.name && !other.contained.is_empty()) && filters().filter(|other| other.name == own.name).count() > 1);
     let stream = |(tree, from): (&ast::Stream<'_>, &From)| {
         let repeated = froms
             .iter()
@@ -190,8 +191,9 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From]) -> Bound<Vec<JoinStrea
             > 1;
         ensure(!repeated, from.span, "two streams have this name")?;
         Ok(match from.rows {
-            Rows::Stored(store, _) => {
+            Rows::Stored(store, ref conditions) => {
                 ensure(!tree.unidirectional, from.span, "a table cannot be `unidirectional`")?;
+                ensure(conditions.is_empty() || is_query, from.span, "a table in a join takes no filter; use `where`")?;
                 JoinStream::Store(store)
             }
             Rows::Pushed(input) if tree.unidirectional => {

@@ -3,7 +3,7 @@
 use tickweir_vm::Type;
 use tickweir_vm::bytecode::{Area, Test};
 
-use super::expr::among;
+use super::expr::{among, compare};
 use super::input::{Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure, refuse};
@@ -16,15 +16,34 @@ struct Asking {
     index: usize,
     arguments: Vec<Expr>,
     row: Type,
-    /// Its value is its one column, and not the row.
-    scalar: bool,
+    gives: Gives,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Gives {
+    /// Its one column.
+    Value,
+    /// Its one column, of a single row of aggregates.
+    Total,
+    Columns,
+    /// The row that `*` selects.
+    Event,
 }
 
 impl<'a> Binder<'a> {
     pub(super) fn subquery(&mut self, scope: &Scope, select: &ast::Select<'a>) -> Bound<Expr> {
         let asking = self.plan_subquery(scope, select)?;
         let row = self.answer(&asking, Answer::One, asking.row.clone());
-        let one = if asking.scalar { row.field(0) } else { row };
+        let one = match asking.gives {
+            Gives::Value | Gives::Total => row.field(0),
+            Gives::Event => row,
+            // As in Esper, no row at all gives columns that are null, and only too many give null.
+            Gives::Columns => {
+                let blank = row.fields().into_iter().map(|(_, column)| Expr::null(column.ty)).collect();
+                let blank = Expr::record(asking.row.row().expect("a result is a row"), blank);
+                row.or_else(self.answer(&asking, Answer::Exists, Type::Bool).choose(Expr::null(row.ty.clone()), blank))
+            }
+        };
         let all = self.all_values(&asking)?;
         self.statement.collections.push((one.clone(), all));
         Ok(one)
@@ -45,6 +64,9 @@ impl<'a> Binder<'a> {
     ) -> Bound<Expr> {
         ensure(select.items.len() == 1, select.span, "a subquery that is compared with a value has one column")?;
         let asking = self.plan_subquery(scope, select)?;
+        if asking.gives == Gives::Total {
+            return compare(test, &value, &self.answer(&asking, Answer::One, asking.row.clone()).field(0), select.span);
+        }
         let candidates = self.all_values(&asking)?;
         among(test, all, &value, &candidates, select.span)
     }
@@ -55,7 +77,7 @@ impl<'a> Binder<'a> {
 
     fn all_values(&mut self, asking: &Asking) -> Bound<Expr> {
         let rows = self.answer(asking, Answer::All, Type::collection_of(asking.row.clone()));
-        if asking.scalar { self.map(&rows, |_, row, _| Ok(row.field(0))) } else { Ok(rows) }
+        if matches!(asking.gives, Gives::Value | Gives::Total) { self.map(&rows, |_, row, _| Ok(row.field(0))) } else { Ok(rows) }
     }
 
     fn plan_subquery(&mut self, scope: &Scope, select: &ast::Select<'a>) -> Bound<Asking> {
@@ -102,9 +124,14 @@ impl<'a> Binder<'a> {
         });
         let results = self.results(select, &sources, &clauses)?;
         self.statement.subqueries.push(Subquery { source, lookup, results });
-        let scalar = matches!(select.items, [only] if !matches!(only.expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) || only.alias.is_some());
+        let gives = match select.items {
+            [ast::SelectItem { expr, alias: None, .. }] if matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) => Gives::Event,
+            [_] if clauses.per_group && clauses.keys.is_empty() => Gives::Total,
+            [_] => Gives::Value,
+            _ => Gives::Columns,
+        };
         let arguments = outer.into_iter().map(|var| Expr::var(var, Type::Object)).collect();
-        Ok(Asking { index, arguments, row: clauses.result.ty, scalar })
+        Ok(Asking { index, arguments, row: clauses.result.ty, gives })
     }
 }
 
@@ -120,12 +147,13 @@ fn check_subquery(select: &ast::Select<'_>, clauses: &Clauses, retains: bool, ow
     )?;
     ensure(clauses.keys.iter().all(|key| key.absent.is_none()), span, "a subquery cannot have a rollup")?;
     ensure(
-        clauses.per_group || !clauses.is_aggregated() || select.group_by.is_empty() && select.items.len() == 1,
+        clauses.per_group || !clauses.is_aggregated(),
         span,
         "every property of this subquery must be in an aggregate or in the `group by`",
     )?;
     let runs_alone = clauses.per_group && clauses.filter.as_ref().is_none_or(is_own);
-    ensure(retains || runs_alone, span, "a subquery needs a window on its stream, unless it only aggregates")?;
     let wildcards = select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::Wildcard));
+    ensure(retains || runs_alone || wildcards, span, "a subquery needs a window on its stream, unless it only aggregates")?;
+    ensure(clauses.keys.iter().all(|key| key.value.is_pure()), span, "a subquery is grouped only by what its own row holds")?;
     ensure(select.items.len() == 1 || !wildcards, span, "a subquery with several columns cannot select `*`")
 }

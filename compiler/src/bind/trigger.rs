@@ -71,7 +71,7 @@ impl<'a> Binder<'a> {
                     read: self.kernel("read", read, &[]),
                     ty: shape.ty.clone(),
                 };
-                Ok((Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false })), Some(shape.ty)))
+                Ok((Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false, silent: false })), Some(shape.ty)))
             }
             OnAction::Split { branches, all } => {
                 let branches =
@@ -125,7 +125,7 @@ impl<'a> Binder<'a> {
         let action =
             Action::Select { store, lookup, results: self.results(select, &sources, &clauses)?, delivery, delete };
         Ok((
-            Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false })),
+            Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false, silent: false })),
             clauses.result.ty.row().cloned(),
         ))
     }
@@ -166,7 +166,7 @@ impl<'a> Binder<'a> {
         let action =
             Action::Merge { store: self.use_of(&acting.definition, span)?, lookup, matched, unmatched, deleted_as_new };
         let trigger =
-            Trigger { action, publish: self.publisher(&acting.definition), reads_initial: acting.reads_initial.get() };
+            Trigger { action, publish: self.publisher(&acting.definition), reads_initial: acting.reads_initial.get(), silent: deleted_as_new && self.statement.directives.hint("silent_delete").is_some() };
         Ok((Body::Trigger(Rc::new(trigger)), acting.definition.row_type().cloned()))
     }
 

@@ -51,6 +51,8 @@ pub struct Trigger {
     pub publish: Option<Kernel>,
     /// Whether an update reads the row as it was at first.
     pub reads_initial: bool,
+    /// The named window's own listeners are not told of what it deletes.
+    pub silent: bool,
 }
 
 pub enum Action {

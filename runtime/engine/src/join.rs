@@ -74,12 +74,11 @@ impl Joiner {
                 .iter()
                 .for_each(|row| Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.entering));
         }
-        let changed = sources().filter(|stream| !self.changes[*stream].is_empty()).count();
-        if changed > 1 {
+        if sources().filter(|stream| !self.changes[*stream].is_empty()).count() > 1 {
             drop_repeats(&mut tuples.entering);
             drop_repeats(&mut tuples.leaving);
         }
-        if changed > 0 {
+        if !tuples.is_empty() {
             then(&tuples);
         }
         for ((rows, change), stream) in self.rows.iter_mut().zip(&mut self.changes).zip(&plan.streams) {

@@ -52,7 +52,9 @@ impl Operator for Keeper {
                 .all(|number| store.is_unique(cx, &rows, number));
         }
         if !delta.is_empty() {
-            cx.notify(&delta.entering, &delta.leaving);
+            if !store.silent.get() {
+ cx.notify(&delta.entering, &delta.leaving);
+}
             store.consumers.tell(cx.core, || delta.clone());
         }
     }

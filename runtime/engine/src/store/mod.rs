@@ -26,6 +26,8 @@ pub(crate) struct Store {
     /// Those of `create index`.
     declared: RefCell<Vec<(IndexHandle, Rc<Index>)>>,
     pub consumers: Consumers,
+    /// Set while a change is made that the window's own listeners are not to hear of.
+    silent: std::cell::Cell<bool>,
     /// A named window's `create window`, whose views decide which rows it holds.
     owner: OnceCell<Weak<Instance>>,
 }
@@ -40,8 +42,8 @@ impl Store {
             }
             _ => None,
         };
-        let (declared, consumers, owner) = Default::default();
-        Self { definition: definition.clone(), rows: RefCell::new(rows), primary, declared, consumers, owner }
+        let (declared, consumers, silent, owner) = Default::default();
+        Self { definition: definition.clone(), rows: RefCell::new(rows), primary, declared, consumers, silent, owner }
     }
 
     #[inline]

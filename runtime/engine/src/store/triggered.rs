@@ -193,7 +193,9 @@ impl Merging<'_> {
         if changes.is_empty() {
             return;
         }
+        self.store.silent.set(self.plan.silent);
         self.store.change_window(self.cx.core, changes);
+        self.store.silent.set(false);
         if deleted_as_new {
             self.cx.notify(&changes.leaving, &[])
         } else {
