@@ -80,8 +80,7 @@ impl<'a> Binder<'a> {
                     Body::Trigger(Rc::new(Trigger {
                         action: Action::Split { branches, all: *all },
                         publish: None,
-                        reads_initial: false,
-                    })),
+                        reads_initial: false, silent: false })),
                     from.stream.row.ty.row().cloned(),
                 ))
             }
