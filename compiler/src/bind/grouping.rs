@@ -47,8 +47,7 @@ impl<'a> Binder<'a> {
             level.sort_unstable();
             level.dedup();
         }
-        let repeated = (1..levels.len()).any(|position| levels[..position].contains(&levels[position]));
-        ensure(!repeated, span, "this `group by` gives one grouping twice")?;
+        ensure(!has_repeats(&levels), span, "this `group by` gives one grouping twice")?;
         if items.iter().any(|item| !matches!(item, Grouping::Expr(_) | Grouping::Combined(_))) {
             ensure(!keys.is_empty(), span, "the overall grouping cannot be the only one")?;
             keys.iter_mut().for_each(|key: &mut GroupKey| key.absent = Some(self.new_var()));
@@ -60,7 +59,9 @@ impl<'a> Binder<'a> {
         let parts = match item {
             Grouping::Expr(key) => return Ok(vec![vec![self.group_key(scope, key, keys)?]]),
             Grouping::Combined(all) => {
-                return Ok(vec![all.iter().map(|key| self.group_key(scope, key, keys)).collect::<Bound<_>>()?]);
+                let level = all.iter().map(|key| self.group_key(scope, key, keys)).collect::<Bound<Vec<_>>>()?;
+                ensure(!has_repeats(&level), span, "a grouping names one key twice")?;
+                return Ok(vec![level]);
             }
             Grouping::Rollup(parts) | Grouping::Cube(parts) | Grouping::Sets(parts) => parts,
         };
@@ -125,6 +126,10 @@ impl<'a> Binder<'a> {
         }
         Ok(Some(id))
     }
+}
+
+fn has_repeats<T: PartialEq>(items: &[T]) -> bool {
+    (1..items.len()).any(|position| items[..position].contains(&items[position]))
 }
 
 /// `expr` as the results of one level see it: the keys that the level leaves out are null.

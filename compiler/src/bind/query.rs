@@ -54,9 +54,12 @@ impl<'a> Binder<'a> {
             Ok(pruned) => return Ok((Body::Pruned(Rc::new(pruned)), ty)),
             Err(delivery) => delivery,
         };
-        let results = self.results(select, &sources, &clauses)?;
-        let output = self.output(select, &sources, &clauses)?;
-        let iterable_unbound = self.statement.directives.iterable_unbound;
+        let mut results = self.results(select, &sources, &clauses)?;
+        if let (Source::Join(join), Some(aggregation)) = (&source, &mut results.aggregation) {
+            aggregation.starts_anew = join.is_unidirectional();
+        }
+        let output = self.output(select, &clauses)?;
+        let iterable_unbound = self.statement.directives.iterable_unbound && sources.leaving == Leaving::Never;
         Ok((Body::Query(Rc::new(Query { source, results, output, delivery, iterable_unbound })), ty))
     }
 

@@ -92,8 +92,9 @@ impl<'a> Binder<'a> {
         let (keys, levels) = self.group_by(scope, select.group_by, select.span)?;
         collector.borrow_mut().keys = keys.clone();
         let selection = self.selection(scope, select.items, &sources.everything, select.span)?;
+        let selected = collector.borrow().all.len();
         let having = self.optional_condition(scope, select.having)?;
-        let aggregated_before_order = !collector.borrow().all.is_empty();
+        let unordered = collector.borrow().all.len();
         let aliases = select.items.iter().filter_map(|item| {
             selection.columns.iter().find(|(name, ..)| Some(&**name) == item.alias.map(|alias| alias.text))
         });
@@ -107,9 +108,9 @@ impl<'a> Binder<'a> {
         let order = select.order_by.iter().map(key).collect::<Bound<Vec<_>>>()?;
         let aggregates = collector.borrow().all.clone();
         ensure(
-            aggregated_before_order || aggregates.is_empty() || !keys.is_empty(),
+            aggregates[unordered..].iter().all(|it| aggregates[..selected].iter().any(|other| are_alike(it, other))),
             select.span,
-            "aggregates in `order by` need aggregates in the select list",
+            "an aggregate in `order by` must also be in the select list",
         )?;
 
         let grouped = self.properties(keys.iter().map(|key| &key.value), &sources.own);
@@ -126,6 +127,10 @@ impl<'a> Binder<'a> {
             && having_is_grouped
             && within_keys(selection.exprs().chain(order.iter().filter(|_| !keys.is_empty())).collect());
         if keys.iter().any(|key| key.absent.is_some()) {
+            let mut hints = ["disable_reclaim_group", "reclaim_group_aged"].into_iter();
+            if let Some((_, span)) = hints.find_map(|hint| self.statement.directives.hint(hint)) {
+                return refuse(span, "hints on reclaiming groups do not go with a rollup");
+            }
             ensure(!aggregates.is_empty(), select.span, "a rollup needs an aggregate")?;
             ensure(
                 per_group,
@@ -221,7 +226,9 @@ impl<'a> Binder<'a> {
             Some(table) => table.update_cells(&inputs, remove),
             None => vec![if remove { Step::Leave(inputs) } else { Step::Enter(inputs) }],
         };
-        let saves = windowed && !clauses.contribution().all(Expr::is_pure);
+        let reclaim = self.reclaim()?.filter(|_| !clauses.keys.is_empty());
+        // A row must not be taken out of a group that was reclaimed, and has begun again, since it entered.
+        let saves = windowed && (reclaim.is_some() || !clauses.contribution().all(Expr::is_pure));
         let (mut enter, computed) = self.computed_first(&inputs);
         let (mut leave, mut taken_back) = (enter.clone(), computed.clone());
         if saves {
@@ -236,7 +243,9 @@ impl<'a> Binder<'a> {
             leave: self.stateful_kernel("leave", leave.into_iter().filter(|_| windowed), &sources.placement, layout),
             windowed,
             saved: saves.then_some(inputs.len()),
-            reclaim: self.reclaim()?,
+            starts_anew: false,
+            keeps_empty_groups: self.statement.directives.hint("disable_reclaim_group").is_some(),
+            reclaim,
         })
     }
 
@@ -278,6 +287,17 @@ impl<'a> Binder<'a> {
         }
         Ok(Limit { count, offset: offset.map(|(offset, _)| offset) })
     }
+}
+
+/// Whether two aggregates may be the same. Calls and lambdas are never equal as IR, so they get the benefit of the doubt.
+fn are_alike(a: &Aggregate, b: &Aggregate) -> bool {
+    let is_opaque = |expr: &Expr| {
+        expr.any(&mut |part| {
+            matches!(*part.node, Node::Call { .. } | Node::Let { .. } | Node::Fold { .. } | Node::Ask { .. })
+        })
+    };
+    let mut pairs = a.inputs.iter().chain(&a.filter).zip(b.inputs.iter().chain(&b.filter));
+    a.function.name == b.function.name && pairs.all(|(a, b)| a == b || (is_opaque(a) && is_opaque(b)))
 }
 
 /// Writes the values to `saved`, from slot `first` on.

@@ -25,6 +25,17 @@ pub enum Source {
     Join(Box<Join>),
 }
 
+impl Source {
+    /// Whether its rows come by themselves, and are not only read on demand.
+    pub fn is_pushed(&self) -> bool {
+        match self {
+            Source::Input(_) => true,
+            Source::Join(join) => join.is_pushed(),
+            Source::Nothing | Source::Store(..) => false,
+        }
+    }
+}
+
 /// Finds the rows that meet a condition. Kernels read the row at hand from `row`, and what it is compared with from `other`.
 pub struct Lookup {
     pub access: Access,
@@ -49,6 +60,17 @@ pub struct Results {
     pub limit: Option<Limit>,
     /// The aggregates are cells of this table's rows, and the kernels read the group's row from `other[0]`.
     pub into_table: Option<UseId>,
+}
+
+impl Results {
+    pub fn is_grouped(&self) -> bool {
+        self.levels.iter().any(|level| level.key.is_some())
+    }
+
+    /// Whether it is an overall aggregate, which has one result however many rows there are.
+    pub fn is_one_row(&self) -> bool {
+        self.per_group && !self.is_grouped()
+    }
 }
 
 /// What a select list's kernel writes.
@@ -77,6 +99,10 @@ pub struct Aggregation {
     /// Set if a row might contribute something else when it leaves than when it entered, as through a variable.
     /// `enter` then writes this many slots of `saved`, and `leave` reads them.
     pub saved: Option<usize>,
+    /// Each delta is aggregated apart, as a unidirectional join's are.
+    pub starts_anew: bool,
+    /// A group keeps its aggregates when its last row leaves.
+    pub keeps_empty_groups: bool,
     /// Groups idle for longer than this period are dropped.
     pub reclaim: Option<Reclaim>,
 }

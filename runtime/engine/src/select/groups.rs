@@ -3,6 +3,7 @@
 use tickweir_compiler::plan::{Aggregation, Level};
 use tickweir_vm::{Row, State, Value};
 
+use super::output::Claim;
 use crate::collections::{KeyTable, Probe};
 use crate::instance::Cx;
 
@@ -17,12 +18,14 @@ pub(super) struct Groups {
 pub(super) struct Group {
     /// How many rows have entered and not left.
     pub rows: u64,
-    /// The latest row to touch it, which supplies the keys to the select list.
+    /// The latest row to enter, which supplies the keys to the select list.
     pub example: Option<Row>,
     pub last_touched: i64,
     /// Whether the current delta has changed it, which a row that faults does not.
     pub changed: bool,
     is_touched: bool,
+    /// While output control has a claim on it, a group stays even if it is empty.
+    pub claim: Claim,
 }
 
 impl Groups {
@@ -35,6 +38,7 @@ impl Groups {
         groups
     }
 
+    #[inline]
     fn find_or_add(&mut self, key: Probe<'_>) -> u32 {
         self.table.find(key).unwrap_or_else(|| {
             let group = self.table.insert(key, Group::default());
@@ -44,37 +48,62 @@ impl Groups {
     }
 
     /// The row's group, which is added if it is new; `None` if its key faults.
+    #[inline]
     pub fn of(&mut self, cx: Cx<'_>, level: &Level, row: &Row, other: &[Value]) -> Option<u32> {
         level.key.as_ref().map_or(Some(0), |key| cx.with_key(key, row, other, |key| self.find_or_add(key)))
     }
 
-    pub fn touch(&mut self, number: u32, row: Option<&Row>, now: i64) {
+    /// Makes sure that `release` looks at the group.
+    #[inline]
+    pub fn touch(&mut self, number: u32) -> &mut Group {
         let group = &mut self.table[number];
-        (group.example, group.last_touched) = (row.cloned(), now);
-        self.touch_quietly(number);
-    }
-
-    /// Only makes sure that `release` looks at the group.
-    pub fn touch_quietly(&mut self, number: u32) {
-        if !std::mem::replace(&mut self.table[number].is_touched, true) {
+        if !std::mem::replace(&mut group.is_touched, true) {
             self.touched.push(number);
         }
+        group
     }
 
-    /// Ends a delta: keyed groups that it left empty are dropped.
-    pub fn release(&mut self, level: &Level) {
-        for position in 0..self.touched.len() {
-            let number = self.touched[position];
-            (self.table[number].is_touched, self.table[number].changed) = (false, false);
-            if level.key.is_some() && self.table[number].rows == 0 {
-                self.remove(number);
+    pub fn touch_where(&mut self, mut test: impl FnMut(&Group) -> bool) {
+        debug_assert!(self.touched.is_empty(), "no delta is under way");
+        self.touched.extend(self.table.iter().filter(|(_, group)| test(group)).map(|(number, _)| number));
+        self.touched.iter().for_each(|number| self.table[*number].is_touched = true);
+    }
+
+    /// Ends a delta: keyed groups that it left empty start anew.
+    #[inline]
+    pub fn release(&mut self, aggregation: &Aggregation, level: &Level) {
+        let drops_empty = level.key.is_some() && !aggregation.keeps_empty_groups;
+        for number in self.touched.drain(..) {
+            let group = &mut self.table[number];
+            (group.is_touched, group.changed) = (false, false);
+            if drops_empty && group.rows == 0 {
+                self.state.reset(number as usize);
+                if matches!(group.claim, Claim::None) {
+                    self.table.remove(number);
+                }
             }
         }
-        self.touched.clear();
     }
 
-    pub fn remove(&mut self, number: u32) {
-        self.table.remove(number);
-        self.state.reset(number as usize);
+    /// Drops the groups that are idle, whatever they hold.
+    pub fn reclaim(&mut self, is_idle: impl Fn(&Group) -> bool) {
+        self.touch_where(is_idle);
+        for number in self.touched.drain(..) {
+            self.table.remove(number);
+            self.state.reset(number as usize);
+        }
+    }
+
+    /// Empties every group. `release` must follow.
+    pub fn empty(&mut self, aggregation: &Aggregation) {
+        self.touch_where(|_| true);
+        if aggregation.layout.accumulators.iter().any(|factory| factory.spans_groups) {
+            self.state = State::new(&aggregation.layout);
+            self.state.reserve(self.touched.last().map_or(0, |last| *last as usize + 1));
+        }
+        for number in &self.touched {
+            self.table[*number].rows = 0;
+            self.state.reset(*number as usize);
+        }
     }
 }

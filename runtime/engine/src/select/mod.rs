@@ -2,6 +2,10 @@
 
 mod delivery;
 mod groups;
+mod ledger;
+mod outcomes;
+mod output;
+mod processor;
 mod results;
 
 use std::rc::Rc;
@@ -9,50 +13,95 @@ use std::rc::Rc;
 use tickweir_compiler::plan::{Query, Source};
 use tickweir_vm::{Row, RowType};
 
-use self::results::Outcomes;
-pub(crate) use self::results::{Processor, results_over};
+use self::outcomes::Outcomes;
+use self::output::{Due, Throttle};
+pub(crate) use self::processor::{Processor, results_over};
 use crate::input::Delta;
-use crate::instance::{Cx, Operator};
+use crate::instance::{Cx, Operator, Signal};
 use crate::join::Joiner;
 
 pub(crate) struct Select {
     plan: Rc<Query>,
     joiner: Option<Box<Joiner>>,
+    stages: Stages,
+    /// The last row, under `@IterableUnbound`.
+    last: Option<Row>,
+}
+
+/// All that follows the source.
+struct Stages {
     processor: Processor,
+    throttle: Option<Box<Throttle>>,
     outcomes: Outcomes,
     /// The results of this turn, which listeners get as one batch.
     batch: Delta,
-    /// The last row, under `@IterableUnbound`.
-    last: Option<Row>,
+}
+
+impl Stages {
+    #[inline]
+    fn take(&mut self, cx: Cx<'_>, plan: &Query, delta: &Delta) -> Due {
+        let mut pass = self.processor.pass(cx, &plan.results, &[]);
+        match &mut self.throttle {
+            Some(throttle) => throttle.take(pass, delta, &mut self.outcomes),
+            None => {
+                pass.process(delta, &mut self.outcomes);
+                Due::Outcomes
+            }
+        }
+    }
 }
 
 impl Select {
     pub fn new(plan: &Rc<Query>) -> Self {
         let joiner = if let Source::Join(join) = &plan.source { Some(Box::new(Joiner::new(join))) } else { None };
-        Self {
-            plan: plan.clone(),
-            joiner,
+        let stages = Stages {
             processor: Processor::new(&plan.results),
+            throttle: plan.output.as_ref().map(|output| Box::new(Throttle::new(plan, output))),
             outcomes: Outcomes::default(),
             batch: Delta::default(),
-            last: None,
+        };
+        Self { plan: plan.clone(), joiner, stages, last: None }
+    }
+
+    /// Adds to this turn's batch what is due.
+    #[inline]
+    fn give(&mut self, cx: Cx<'_>, due: Due) {
+        match due {
+            Due::Nothing => {}
+            Due::Outcomes => self.stages.outcomes.finish_into(cx, &self.plan.results, &mut self.stages.batch),
+            Due::Snapshot => {
+                let rows = self.rows(cx);
+                self.stages.batch.entering.extend(rows);
+            }
         }
     }
 
-    fn process(&mut self, cx: Cx<'_>, delta: &Delta) {
-        self.processor.process(cx, &self.plan.results, delta, &mut self.outcomes);
-        self.outcomes.finish_into(cx, &self.plan.results, &mut self.batch);
+    /// Lets output control act on something other than rows.
+    fn prompt(&mut self, cx: Cx<'_>, is_due: impl FnOnce(&mut Throttle) -> bool) {
+        let Stages { processor, throttle: Some(throttle), outcomes, .. } = &mut self.stages else { return };
+        if is_due(throttle) {
+            let due = throttle.flush(processor.pass(cx, &self.plan.results, &[]), outcomes);
+            self.give(cx, due);
+        }
+    }
+
+    #[inline]
+    fn deliver(&mut self, cx: Cx<'_>) {
+        if !self.stages.batch.is_empty() {
+            cx.deliver(&self.plan.delivery, &self.stages.batch);
+            self.stages.batch.clear();
+        }
     }
 
     /// The rows that the source holds now.
-    fn source_rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
-        match (&self.plan.source, &mut self.joiner) {
-            (Source::Nothing, _) => vec![Row::new(&RowType::anonymous(Vec::new()))],
-            (Source::Input(input), _) => {
+    fn source_rows(&self, cx: Cx<'_>) -> Vec<Row> {
+        match &self.plan.source {
+            Source::Nothing => vec![Row::new(&RowType::anonymous(Vec::new()))],
+            Source::Input(input) => {
                 self.last.iter().cloned().chain(cx.site.inputs()[input.0 as usize].rows(cx)).collect()
             }
-            (Source::Store(store, lookup), _) => cx.store(*store).found(cx, lookup, &[]),
-            (Source::Join(join), joiner) => joiner.iter_mut().flat_map(|joiner| joiner.all(cx, join)).collect(),
+            Source::Store(store, lookup) => cx.store(*store).found(cx, lookup, &[]),
+            Source::Join(join) => self.joiner.iter().flat_map(|joiner| joiner.all(cx, join)).collect(),
         }
     }
 }
@@ -62,41 +111,53 @@ impl Operator for Select {
         if let (Source::Join(join), Some(joiner)) = (&self.plan.source, &mut self.joiner) {
             joiner.start(cx, join);
         }
+        if let Some(throttle) = &mut self.stages.throttle {
+            throttle.start(cx);
+        }
+    }
+
+    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
+        self.prompt(cx, |throttle| throttle.signal(cx, signal));
+        cx.settle_later();
     }
 
     fn update(&mut self, cx: Cx<'_>, stream: usize, delta: &Delta) {
         if let Some(joiner) = &mut self.joiner {
             return joiner.receive(stream, delta);
         }
-        if self.plan.iterable_unbound && self.plan.results.aggregation.as_ref().is_none_or(|it| !it.windowed) {
+        if self.plan.iterable_unbound {
             self.last = delta.entering.last().cloned().or(self.last.take());
         }
-        self.process(cx, delta);
+        let due = self.stages.take(cx, &self.plan, delta);
+        self.give(cx, due);
     }
 
     fn settle(&mut self, cx: Cx<'_>) {
-        let plan = self.plan.clone();
-        if let (Source::Join(join), Some(mut joiner)) = (&plan.source, self.joiner.take()) {
-            joiner.settle(cx, join, |tuples| {
-                if join.is_unidirectional() && plan.results.aggregation.is_some() {
-                    self.processor = Processor::new(&plan.results);
-                }
-                self.process(cx, tuples);
-            });
-            self.joiner = Some(joiner);
+        if let (Source::Join(join), Some(joiner)) = (&self.plan.source, &mut self.joiner) {
+            let mut due = Due::Nothing;
+            joiner.settle(cx, join, |tuples| due = self.stages.take(cx, &self.plan, tuples));
+            self.give(cx, due);
         }
-        if !self.batch.is_empty() {
-            cx.deliver(&plan.delivery, &self.batch);
-            self.batch.clear();
+        self.deliver(cx);
+    }
+
+    fn terminate(&mut self, cx: Cx<'_>) {
+        self.prompt(cx, |throttle| throttle.terminate(cx));
+        self.deliver(cx);
+    }
+
+    fn stop(&mut self, cx: Cx<'_>) {
+        if let Some(throttle) = &mut self.stages.throttle {
+            throttle.stop(cx);
         }
     }
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
         let rows = self.source_rows(cx);
-        match &self.plan.source {
-            Source::Nothing | Source::Store(..) => results_over(cx, &self.plan.results, rows, &[]),
-            Source::Join(join) if !join.is_pushed() => results_over(cx, &self.plan.results, rows, &[]),
-            _ => self.processor.current(cx, &self.plan.results, Some(&rows), &[]),
+        if self.plan.source.is_pushed() {
+            self.stages.processor.current(cx, &self.plan.results, Some(&rows), &[])
+        } else {
+            results_over(cx, &self.plan.results, rows, &[])
         }
     }
 }

@@ -1,0 +1,225 @@
+//! From entering and leaving rows to aggregates: `where` and `group by`.
+//!
+//! A delta goes through [`Pass::locate`], [`Pass::aggregate`] and [`Pass::release`]. Results are read between them.
+
+use smallvec::SmallVec;
+use tickweir_compiler::plan::{Aggregation, Results};
+use tickweir_vm::{Frame, Row, Value};
+
+use super::groups::{Group, Groups};
+use super::ledger::Ledger;
+use crate::input::Delta;
+use crate::instance::Cx;
+
+/// A row's group in each level; none if the row has no part in the aggregates.
+pub(super) type Homes = SmallVec<[u32; 2]>;
+
+/// A group of one level.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub level: usize,
+    pub group: u32,
+}
+
+/// The state behind a [`Results`] plan.
+#[derive(Default)]
+pub(crate) struct Processor {
+    /// For each level; none without aggregation.
+    pub(super) levels: SmallVec<[Groups; 1]>,
+    ledger: Ledger,
+    next_sweep: Option<i64>,
+    /// For each row of the current delta.
+    pub(super) entering: Vec<Homes>,
+    pub(super) leaving: Vec<Homes>,
+}
+
+/// A processor, with all that it needs in order to run.
+pub(super) struct Pass<'a> {
+    pub cx: Cx<'a>,
+    pub plan: &'a Results,
+    pub other: &'a [Value],
+    pub state: &'a mut Processor,
+    /// Whether the rows that it is given have been through `where`.
+    pub filtered: bool,
+}
+
+/// The results of exactly these rows, with aggregates of their own.
+pub(crate) fn results_over(cx: Cx<'_>, plan: &Results, mut rows: Vec<Row>, other: &[Value]) -> Vec<Row> {
+    rows.retain(|row| cx.passes(plan.filter.as_ref(), row, other));
+    let (mut processor, delta) = (Processor::new(plan), Delta { entering: rows, leaving: Vec::new() });
+    let mut pass = Pass { filtered: true, ..processor.pass(cx, plan, other) };
+    pass.absorb(&delta);
+    pass.current(Some(&delta.entering))
+}
+
+impl Processor {
+    pub fn new(plan: &Results) -> Self {
+        let levels = plan
+            .aggregation
+            .iter()
+            .flat_map(|aggregation| plan.levels.iter().map(|level| Groups::new(aggregation, level)));
+        Self { levels: levels.collect(), ..Self::default() }
+    }
+
+    #[inline]
+    pub(super) fn pass<'a>(&'a mut self, cx: Cx<'a>, plan: &'a Results, other: &'a [Value]) -> Pass<'a> {
+        Pass { cx, plan, other, state: self, filtered: false }
+    }
+
+    /// Updates the aggregates without computing results.
+    pub fn absorb(&mut self, cx: Cx<'_>, plan: &Results, delta: &Delta, other: &[Value]) {
+        self.pass(cx, plan, other).absorb(delta);
+    }
+
+    /// The results as they stand, for the rows that the source holds, or without those, for every group.
+    pub fn current(&mut self, cx: Cx<'_>, plan: &Results, rows: Option<&[Row]>, other: &[Value]) -> Vec<Row> {
+        self.pass(cx, plan, other).current(rows)
+    }
+}
+
+impl Pass<'_> {
+    pub fn absorb(&mut self, delta: &Delta) {
+        self.locate(delta);
+        self.aggregate(delta);
+        self.release();
+    }
+
+    #[inline]
+    pub fn admits(&self, row: &Row) -> bool {
+        self.filtered || self.cx.passes(self.plan.filter.as_ref(), row, self.other)
+    }
+
+    #[inline]
+    pub fn group(&mut self, place: Place) -> &mut Group {
+        &mut self.state.levels[place.level].table[place.group]
+    }
+
+    /// Visits the groups that the current delta touches, the finest level first.
+    #[inline]
+    pub fn each_touched(&mut self, mut visit: impl FnMut(&mut Self, Place)) {
+        for level in 0..self.state.levels.len() {
+            for position in 0..self.state.levels[level].touched.len() {
+                visit(self, Place { level, group: self.state.levels[level].touched[position] });
+            }
+        }
+    }
+
+    /// Finds each row's groups.
+    pub fn locate(&mut self, delta: &Delta) {
+        let Some(aggregation) = &self.plan.aggregation else { return };
+        if aggregation.starts_anew {
+            self.state.levels.iter_mut().for_each(|groups| groups.empty(aggregation));
+            self.release();
+        }
+        self.reclaim(aggregation);
+        for row in &delta.entering {
+            let homes = self.homes(row);
+            if let Some(width) = aggregation.saved.filter(|_| !homes.is_empty()) {
+                self.state.ledger.open(row, &homes, width);
+            }
+            self.touch(&homes, |example| *example = Some(row.clone()));
+            self.state.entering.push(homes);
+        }
+        self.cx.site.leaving.set(true);
+        for row in &delta.leaving {
+            let homes = match aggregation.saved {
+                None => self.homes(row),
+                Some(_) => self.state.ledger.get(row).map(|entry| entry.homes.clone()).unwrap_or_default(),
+            };
+            self.touch(&homes, |example| _ = example.get_or_insert_with(|| row.clone()));
+            self.state.leaving.push(homes);
+        }
+        self.cx.site.leaving.set(false);
+        // A window's forced update, or a join's without partners, still gives the overall result.
+        if delta.is_empty() && self.plan.is_one_row() {
+            self.state.levels[0].touch(0).changed = true;
+        }
+    }
+
+    #[inline]
+    fn homes(&mut self, row: &Row) -> Homes {
+        if !self.admits(row) {
+            return Homes::new();
+        }
+        let levels = self.state.levels.iter_mut().zip(&self.plan.levels);
+        let homes = levels.map(|(groups, level)| groups.of(self.cx, level, row, self.other));
+        homes.collect::<Option<Homes>>().unwrap_or_default()
+    }
+
+    #[inline]
+    fn touch(&mut self, homes: &Homes, offer: impl Fn(&mut Option<Row>)) {
+        for (groups, home) in self.state.levels.iter_mut().zip(homes) {
+            let group = groups.touch(*home);
+            group.last_touched = self.cx.now();
+            offer(&mut group.example);
+        }
+    }
+
+    /// Adds the entering rows to their groups, and takes the leaving ones out.
+    pub fn aggregate(&mut self, delta: &Delta) {
+        let (cx, plan, other) = (self.cx, self.plan, self.other);
+        let Some(aggregation) = &plan.aggregation else { return };
+        let Processor { levels, ledger, entering, leaving, .. } = self.state;
+        let change = |groups: &mut Groups, group: u32, row: &Row, saved: &mut [Value], enters: bool| {
+            let table_row = table_row(cx, plan, groups, group);
+            let other = table_row.as_ref().map_or(other, std::slice::from_ref);
+            let mut frame = Frame { row: Some(row), other, saved, state: Some(&mut groups.state), group, ..cx.frame() };
+            let group = &mut groups.table[group];
+            let changed = match enters {
+                true => cx.run(&aggregation.enter, &mut frame),
+                // A row whose inputs faulted never entered; it faults again here, and that is no news.
+                false => group.rows > 0 && aggregation.leave.run(&mut frame).is_ok(),
+            };
+            if changed {
+                (group.rows, group.changed) = (if enters { group.rows + 1 } else { group.rows - 1 }, true);
+            }
+            changed
+        };
+        for (row, homes) in delta.entering.iter().zip(entering) {
+            let entry = aggregation.saved.and_then(|_| ledger.get(row));
+            let saved = entry.map_or(&mut [][..], |entry| &mut entry.saved);
+            if !levels.iter_mut().zip(&*homes).all(|(groups, home)| change(groups, *home, row, saved, true)) {
+                homes.clear();
+                ledger.close(row);
+            }
+        }
+        for (row, homes) in delta.leaving.iter().zip(leaving) {
+            let mut entry = aggregation.saved.and_then(|_| ledger.close(row));
+            let saved = entry.as_mut().map_or(&mut [][..], |entry| &mut entry.saved);
+            levels.iter_mut().zip(&*homes).for_each(|(groups, home)| _ = change(groups, *home, row, saved, false));
+        }
+    }
+
+    #[inline]
+    pub fn release(&mut self) {
+        let Some(aggregation) = &self.plan.aggregation else { return };
+        let levels = self.state.levels.iter_mut().zip(&self.plan.levels);
+        levels.for_each(|(groups, level)| groups.release(aggregation, level));
+        self.state.entering.clear();
+        self.state.leaving.clear();
+    }
+
+    /// Drops the groups that have been idle for longer than the hint allows.
+    #[inline]
+    fn reclaim(&mut self, aggregation: &Aggregation) {
+        let (now, Processor { levels, ledger, next_sweep, .. }) = (self.cx.now(), &mut *self.state);
+        let Some(reclaim) = aggregation.reclaim.as_ref().filter(|_| next_sweep.is_none_or(|due| due <= now)) else {
+            return;
+        };
+        let millis = |seconds| {
+            let seconds = self.cx.scalar(seconds, &[]).as_f64().filter(|seconds| *seconds > 0.0)?;
+            Some((seconds * 1000.0).round() as i64)
+        };
+        let (Some(age), Some(every)) = (millis(&reclaim.age), millis(&reclaim.every)) else { return };
+        *next_sweep = Some(now.saturating_add(every));
+        let is_idle = |group: &Group| now.saturating_sub(group.last_touched) > age && !group.claim.awaits_output();
+        ledger.retain(|homes| !is_idle(&levels[0].table[homes[0]]));
+        levels[0].reclaim(is_idle);
+    }
+}
+
+/// Under `into table`, the group's row there, which is added if it is missing.
+#[inline]
+pub(super) fn table_row(cx: Cx<'_>, plan: &Results, groups: &Groups, group: u32) -> Option<Value> {
+    Some(cx.store(plan.into_table?).aggregation_row(groups.table.key(group)).into())
+}
