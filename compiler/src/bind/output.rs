@@ -93,7 +93,8 @@ impl<'a> Binder<'a> {
         let scope = Scope::bare(PLACE).with_locals(When::PROPERTIES.into_iter().enumerate().map(property));
         let condition = self.optional_condition(&scope, tree.condition)?;
         let is_read = |position: usize| {
-            let mut asks = |part: &Expr| matches!(*part.node, Node::Ask { request, .. } if request as usize == position);
+            let mut asks =
+                |part: &Expr| matches!(*part.node, Node::Ask { request, .. } if request as usize == position);
             condition.as_ref().is_some_and(|condition| condition.any(&mut asks))
         };
         let variables = self.statement.requests.iter().enumerate().filter_map(|(position, request)| match request {

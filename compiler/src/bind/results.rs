@@ -84,6 +84,7 @@ impl<'a> Binder<'a> {
     pub(super) fn clauses(&mut self, select: &ast::Select<'a>, sources: &Sources) -> Bound<Clauses> {
         let scope = &sources.scope;
         let collector = scope.aggregates.clone().expect("`Sources` allow aggregates");
+        collector.borrow_mut().into_table = select.into_table.is_some();
         let filter = self.optional_condition(&scope.without_aggregates(), select.filter);
         let filter = filter.unwrap_or_else(|diagnostic| {
             self.statement.diagnostics.push(diagnostic);

@@ -4,15 +4,15 @@ mod values;
 
 use std::rc::Rc;
 
-use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::Type;
+use tickweir_vm::accumulators::Leaving;
 
 use super::chain::Resolved;
 use super::grouping::GroupKey;
 use super::{Binder, Bound, Scope, ensure, refuse};
-use crate::{Diagnostic, Span};
 use crate::ir::{Aggregate, AggregateFunction, AggregatePlace, Expr, Node};
 use crate::syntax::ast::{self, Call, ExprKind, Link};
+use crate::{Diagnostic, Span};
 
 /// The aggregates that one select has met so far.
 pub(super) struct Aggregates {
@@ -54,7 +54,9 @@ impl<'a> Binder<'a> {
         let (input, filter) = match call.arguments {
             [input] => (input, None),
             [_, _, ..] if matches!(&*name, "min" | "max") => return Ok(None),
-            [input, ast::Expr { kind: ExprKind::Named { name, values: [filter] }, .. }] if name.is("filter") => (input, Some(filter)),
+            [input, ast::Expr { kind: ExprKind::Named { name, values: [filter] }, .. }] if name.is("filter") => {
+                (input, Some(filter))
+            }
             [input, filter] if !matches!(filter.kind, ExprKind::Named { .. }) => (input, Some(filter)),
             _ => return Err(Diagnostic::unsupported(call.span, "this form of the aggregate")),
         };

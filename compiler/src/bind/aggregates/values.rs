@@ -8,7 +8,19 @@ use crate::bind::{Bound, ensure, refuse};
 use crate::ir::{AggregateFunction, Inline};
 
 pub(super) const NAMES: [&str; 13] = [
-    "count", "countever", "sum", "avg", "stddev", "min", "max", "minever", "maxever", "first", "last", "firstever", "lastever",
+    "count",
+    "countever",
+    "sum",
+    "avg",
+    "stddev",
+    "min",
+    "max",
+    "minever",
+    "maxever",
+    "first",
+    "last",
+    "firstever",
+    "lastever",
 ];
 
 /// The function called `name`, for inputs of type `input`.
@@ -21,7 +33,9 @@ pub(super) fn function(name: &str, input: &Type, leaving: Leaving, span: Span) -
         "count" => (AggregateFunction::new(name, Type::Long, move |_| Box::new(kept::Count::new(ever))), Inline::Count),
         "sum" => (total(name, Total::Sum, input), Inline::Sum),
         "avg" => (total(name, Total::Mean, input), Inline::Mean),
-        "stddev" => (AggregateFunction::new(name, Type::Double, |_| Box::<kept::Deviation>::default()), Inline::Deviation),
+        "stddev" => {
+            (AggregateFunction::new(name, Type::Double, |_| Box::<kept::Deviation>::default()), Inline::Deviation)
+        }
         "min" | "max" => {
             let greatest = stem == "max";
             let make = move |leaving| kept::extreme(greatest, kind, if ever { Leaving::Never } else { leaving });
