@@ -1,6 +1,6 @@
 //! The order in which a pattern's filters take an event that passes several of them.
 //!
-//! It decides patterns such as `A(x > 1) and not A`. As observed in Esper, a filter comes before those that add tests
+//! It decides patterns such as `A(x > 1) and not A`. As observed in Esper, a filter comes after those that add tests
 //! to its own, and otherwise tests count in the order in which they first appear. The order depends on the text alone,
 //! so it is the same with and without indexes.
 
@@ -13,25 +13,39 @@ use crate::syntax::ast::{self, BinaryOp, ExprKind, Link, RunOp};
 pub(super) struct FilterOrder {
     /// The distinct runs of tests, each with its event type, in order of appearance.
     prefixes: Vec<(String, Vec<Test>)>,
-    /// For each filter, the positions in `prefixes` of its first test, its first two, and so on.
+    /// For each filter, the positions in `prefixes` of its first test, its first two, and so on, then a large
+    /// number.
     paths: Vec<Vec<usize>>,
 }
 
-/// What a condition does with which column, whatever it compares it to. A filter's tests are taken in this order.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+/// What a condition does with which column, whatever it compares it to.
+#[derive(Clone, PartialEq)]
 enum Test {
     Equal(usize),
     Among(usize),
     Between(usize),
-    Compare(u8, usize),
+    Compare(BinaryOp, usize),
     Other,
+}
+
+impl Test {
+    /// A filter's tests count in this order, and then as they are written.
+    fn precedence(&self) -> u8 {
+        match self {
+            Test::Equal(_) => 0,
+            Test::Among(_) => 1,
+            Test::Between(_) => 2,
+            Test::Compare(..) => 3,
+            Test::Other => 4,
+        }
+    }
 }
 
 impl FilterOrder {
     pub fn add(&mut self, filter: &ast::Filter<'_>, ty: &RowType) {
         let mut tests = Vec::new();
         filter.conditions.iter().for_each(|condition| collect_tests(condition, ty, &mut tests));
-        tests.sort();
+        tests.sort_by_key(Test::precedence);
         tests.dedup();
         let path = (1..=tests.len()).map(|length| {
             let prefix = (ty.name.to_string(), tests[..length].to_vec());
@@ -40,7 +54,7 @@ impl FilterOrder {
                 self.prefixes.len() - 1
             })
         });
-        self.paths.push(path.collect());
+        self.paths.push(path.chain([usize::MAX]).collect());
     }
 
     /// `nodes` has the filters in the order in which they were added.
@@ -68,7 +82,7 @@ fn collect_tests(condition: &ast::Expr<'_>, ty: &RowType, tests: &mut Vec<Test>)
         }
         ExprKind::Binary { op: BinaryOp::Equal, left, right } => column(left).xor(column(right)).map(Test::Equal),
         ExprKind::Binary { op, left, right } => {
-            column(left).xor(column(right)).map(|slot| Test::Compare(op as u8, slot))
+            column(left).xor(column(right)).map(|slot| Test::Compare(op, slot))
         }
         ExprKind::In { value, .. } => column(value).map(Test::Among),
         ExprKind::Between { value, .. } => column(value).map(Test::Between),

@@ -71,8 +71,10 @@ impl Tags {
         scope_of(self.columns.iter())
     }
 
+    /// A property that is written without its tag is the first tag's, if that has one.
     pub fn scope_since(&self, mark: usize) -> Scope {
-        scope_of(self.slots_since(mark).into_iter().map(|slot| &self.columns[slot]))
+        let all = scope_of(self.slots_since(mark).into_iter().map(|slot| &self.columns[slot]));
+        all.inner(all.streams.iter().take(1).cloned().collect())
     }
 
     pub fn placement(&self) -> Vec<(Var, Expr)> {

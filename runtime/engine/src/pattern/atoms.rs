@@ -1,4 +1,5 @@
-//! The leaves of a pattern: filters and timers. Directly under `every`, a filter or a schedule stays for its next match.
+//! The leaves of a pattern: filters and timers. Directly under `every`, a filter or a schedule stays for its next match,
+//! as does a schedule that is the whole pattern.
 
 use tickweir_compiler::plan::{Cron, PatternFilter, PatternOperator, Scalar};
 use tickweir_vm::{Fault, Period, Row, Value};
@@ -101,7 +102,8 @@ impl Run<'_> {
     }
 
     pub(super) fn timer_fired(&mut self, id: StateId) {
-        let (stays, port, so_far) = (self.is_under_every(id), self.port_of(id), self.states[id].so_far.clone());
+        let (port, so_far) = (self.port_of(id), self.states[id].so_far.clone());
+        let stays = self.is_under_every(id) || self.states.root == Some(id);
         match &mut self.states[id].memory {
             Memory::Within { .. } => self.failed(id),
             Memory::Schedule(timer, timetable) if stays => {
