@@ -70,15 +70,14 @@ type Evaluate<'a> = &'a dyn Fn(&Scalar) -> Value;
 impl Cron {
     /// What the crontab means when its expressions have these values, or what is wrong with it.
     pub fn resolve(&self, value: Evaluate<'_>) -> Result<Crontab, String> {
-        let [minutes, hours, months, seconds] = [0, 1, 3, 5].map(|field| self.allowed(field, value));
-        // A wildcard does not ask for every millisecond, and the clock has no use for microseconds.
-        let milliseconds = Some(self.allowed(6, value)?).filter(|listed| !is_whole(6, listed)).unwrap_or(vec![0]);
+        let [minutes, hours, months, seconds, millis] = [0, 1, 3, 5, 6].map(|field| self.allowed(field, value));
+        // The clock counts milliseconds, so microseconds are only checked.
         self.allowed(7, value)?;
         let zone = match self.zone.as_ref().map(value).as_ref().and_then(Value::as_str) {
             Some(name) => time_zone(name).ok_or_else(|| format!("unknown time zone `{name}`"))?,
             None => TimeZone::UTC,
         };
-        Ok(Crontab { months: months?, days: self.days(value)?, time: [hours?, minutes?, seconds?, milliseconds], zone })
+        Ok(Crontab { months: months?, days: self.days(value)?, time: [hours?, minutes?, seconds?, millis?], zone })
     }
 
     fn days(&self, value: Evaluate<'_>) -> Result<CronDays, String> {
@@ -86,6 +85,7 @@ impl Cron {
             ([CronTerm::Last(None)], _) => (CronDays::Last, 4),
             ([CronTerm::LastWeekday], _) => (CronDays::LastWeekday, 4),
             ([CronTerm::NearestWeekday(day)], _) => (CronDays::NearestWeekday(within(2, number(day, value)?)?), 4),
+            (_, [CronTerm::LastWeekday]) => (CronDays::LastWeekday, 2),
             (_, [CronTerm::Last(Some(day))]) => (CronDays::LastOfWeek(within(4, number(day, value)?)?), 2),
             (_, [CronTerm::Last(None)]) => (CronDays::Listed { of_month: Vec::new(), of_week: vec![SATURDAY] }, 2),
             _ => {
@@ -125,6 +125,13 @@ impl Cron {
                 },
                 _ => return Err(format!("this use of `last`, `weekday` or `lastweekday` does not fit the {name}")),
             }
+        }
+        if allowed.is_empty() {
+            return Err(format!(
+                "this crontab allows none of the {name}, which run from {} to {}",
+                all.start(),
+                all.end()
+            ));
         }
         allowed.sort_unstable();
         allowed.dedup();

@@ -17,6 +17,8 @@ pub struct Pattern {
     pub discards_partials: bool,
     /// `@SuppressOverlappingMatches`
     pub suppresses_overlaps: bool,
+    /// Whether the matches of a turn enter the stream together, and not one after another.
+    pub batched: bool,
 }
 
 pub struct PatternNode {

@@ -19,30 +19,18 @@ pub(crate) fn next_after(cx: Cx<'_>, cron: &Cron, other: &[Value], now: i64) -> 
     search(&crontab.map_err(|message| cx.fail(Fault::new(message))).ok()?, now)
 }
 
-/// Goes by the clock on the wall, and begins again wherever the zone's offset changes.
+/// Goes by the clock on the wall. A time that it skips or shows twice is due at the later of its two readings.
 fn search(crontab: &Crontab, now: i64) -> Option<i64> {
-    let mut from = Timestamp::from_millisecond(now.checked_add(1)?).ok()?;
-    loop {
-        let offset = crontab.zone.to_offset(from);
-        let start = offset.to_datetime(from);
-        let start_time =
-            [start.hour().into(), start.minute().into(), start.second().into(), start.millisecond().into()];
-        let dates = std::iter::successors(Some(start.date()), |date| date.tomorrow().ok()).take(DAYS_SEARCHED_MAX);
-        let due = dates.filter(|date| is_due_on(crontab, *date)).find_map(|date| {
-            let mut time = if date == start.date() { start_time } else { [0; 4] };
-            round_up(&mut time, &crontab.time)?;
-            let [hour, minute, second, millisecond] = time;
-            Some(date.at(hour as i8, minute as i8, second as i8, millisecond as i32 * 1_000_000))
-        })?;
-        let instant = offset.to_timestamp(due).ok()?;
-        match crontab.zone.following(from).next().filter(|change| change.timestamp() <= instant) {
-            // A time that the clocks skip is due as long after the change as it would have been.
-            Some(change) if due < change.offset().to_datetime(change.timestamp()) => break Some(instant),
-            Some(change) => from = change.timestamp(),
-            None => break Some(instant),
-        }
-    }
-    .map(Timestamp::as_millisecond)
+    let start = crontab.zone.to_datetime(Timestamp::from_millisecond(now.checked_add(1)?).ok()?);
+    let start_time = [start.hour().into(), start.minute().into(), start.second().into(), start.millisecond().into()];
+    let dates = std::iter::successors(Some(start.date()), |date| date.tomorrow().ok()).take(DAYS_SEARCHED_MAX);
+    let due = dates.filter(|date| is_due_on(crontab, *date)).find_map(|date| {
+        let mut time = if date == start.date() { start_time } else { [0; 4] };
+        round_up(&mut time, &crontab.time)?;
+        let [hour, minute, second, millisecond] = time;
+        Some(date.at(hour as i8, minute as i8, second as i8, millisecond as i32 * 1_000_000))
+    })?;
+    crontab.zone.to_ambiguous_timestamp(due).later().ok().map(Timestamp::as_millisecond)
 }
 
 /// Raises `time`, whose units are largest first, to the first that is allowed.

@@ -13,8 +13,10 @@ use self::order::FilterOrder;
 use self::tags::Tags;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::lower::Step;
-use crate::plan::{EveryDistinct, Pattern, PatternFilter, PatternNode, PatternOperator, Repeat, Scalar};
-use crate::syntax::ast::{self, ExprKind, PatternKind};
+use crate::plan::{
+    EveryDistinct, Origin, Pattern, PatternFilter, PatternNode, PatternOperator, Reader, Repeat, Scalar,
+};
+use crate::syntax::ast::{self, ExprKind, PatternKind, StatementKind};
 use crate::{Diagnostic, Span};
 
 /// A pattern being bound, from left to right.
@@ -49,6 +51,25 @@ impl<'a> Binder<'a> {
         Ok((pattern, ty))
     }
 
+    /// Tells the patterns of a statement that has been bound what the rest of it needs of them.
+    pub(super) fn fit_patterns(&mut self, tree: &ast::Statement<'a>) -> Bound<()> {
+        let single = match tree.kind {
+            StatementKind::Select(select) if select.from.len() == 1 => Some(select),
+            _ => None,
+        };
+        for input in &mut self.statement.inputs {
+            let Origin::Pattern(pattern) = &mut input.origin else { continue };
+            let pattern = Rc::get_mut(pattern).expect("only its input holds a pattern");
+            pattern.batched = pattern.discards_partials || pattern.suppresses_overlaps;
+            if matches!(input.reader, Reader::Stream(_)) {
+                let message = "a pattern in a join or after `on` cannot discard partial or overlapping matches";
+                ensure(single.is_some() || !pattern.batched, tree.span, message)?;
+                pattern.batched |= single.is_some_and(|select| !select.order_by.is_empty());
+            }
+        }
+        Ok(())
+    }
+
     /// The pattern's expressions see `earlier_tags`, which are the first columns of its matches.
     pub(super) fn pattern(
         &mut self,
@@ -63,7 +84,10 @@ impl<'a> Binder<'a> {
         let Draft { mut nodes, tags, order, .. } = draft;
         order.rank(&mut nodes);
         let ty = tags.row_type();
-        Ok((Pattern { nodes, ty: ty.clone(), discards_partials: false, suppresses_overlaps: false }, ty))
+        Ok((
+            Pattern { nodes, ty: ty.clone(), discards_partials: false, suppresses_overlaps: false, batched: false },
+            ty,
+        ))
     }
 
     fn pattern_node(&mut self, draft: &mut Draft, tree: &ast::Pattern<'a>) -> Bound<u32> {
@@ -86,7 +110,7 @@ impl<'a> Binder<'a> {
             }
             PatternKind::While { body, condition } => {
                 bind(self, draft, &[*body])?;
-                let condition = self.condition(&draft.tags.scope().without_subqueries("a guard"), condition)?;
+                let condition = self.condition(&draft.tags.scope("a guard"), condition)?;
                 PatternOperator::While(self.scalar("guard", condition, &draft.tags.placement()))
             }
             PatternKind::Every(body) => bind(self, draft, &[*body]).map(|()| PatternOperator::Every(None))?,
@@ -121,7 +145,7 @@ impl<'a> Binder<'a> {
         source: &ast::Tagged<'a>,
         consume: Option<u32>,
     ) -> Bound<PatternOperator> {
-        let (scope, placement) = (draft.tags.scope(), draft.tags.placement());
+        let (scope, placement) = (draft.tags.filter_scope(), draft.tags.placement());
         let alias = source.tag.map(|tag| tag.text);
         let filter = self.filter(&source.filter, alias, &scope, &placement)?;
         let (contained, ty) = self.contained(&source.filter, alias, filter.ty.clone(), &scope, &placement)?;
@@ -140,7 +164,7 @@ impl<'a> Binder<'a> {
         arguments: &[ast::Expr<'a>],
         span: Span,
     ) -> Bound<EveryDistinct> {
-        let (scope, placement) = (tags.scope_since(mark).without_subqueries("`every-distinct`"), tags.placement());
+        let (scope, placement) = (tags.scope_since(mark, "`every-distinct`"), tags.placement());
         let (mut keys, mut expiry) = (Vec::new(), None);
         for (position, argument) in arguments.iter().enumerate() {
             let value = self.expr(&scope, argument)?;
@@ -163,7 +187,7 @@ impl<'a> Binder<'a> {
         let scope = Scope::bare("the limit of `->`");
         let mut bound = vec![None];
         for limit in limits {
-            let limit = limit.map(|limit| self.integer(&scope, &limit)).transpose()?;
+            let limit = limit.map(|limit| self.real(&scope, &limit)).transpose()?;
             bound.push(limit.map(|limit| self.scalar("limit", limit, &[])));
         }
         Ok(PatternOperator::FollowedBy(if limits.iter().any(Option::is_some) { bound } else { Vec::new() }))
@@ -176,7 +200,7 @@ impl<'a> Binder<'a> {
         has_until: bool,
         span: Span,
     ) -> Bound<[Option<Scalar>; 2]> {
-        let scope = tags.scope().without_subqueries("the bounds of a repeat");
+        let scope = tags.scope("the bounds of a repeat");
         let [low, high] = trees.map(|tree| {
             tree.map(|tree| self.integer(&scope, tree).map(|bound| self.scalar("bound", bound, &tags.placement())))
         });
@@ -185,7 +209,7 @@ impl<'a> Binder<'a> {
             Some(Scalar::Constant(value)) => value.as_i64(),
             _ => None,
         });
-        let is_count = matches!(trees, [Some(low), Some(high)] if low.span == high.span);
+        let is_count = matches!(trees, [Some(low), Some(high)] if self.text(low.span) == self.text(high.span));
         if low.zip(high).is_some_and(|(low, high)| low > high) {
             return refuse(span, "the lower bound of this repeat is above its upper bound");
         }

@@ -81,9 +81,7 @@ fn collect_tests(condition: &ast::Expr<'_>, ty: &RowType, tests: &mut Vec<Test>)
             return operands.iter().for_each(|operand| collect_tests(operand, ty, tests));
         }
         ExprKind::Binary { op: BinaryOp::Equal, left, right } => column(left).xor(column(right)).map(Test::Equal),
-        ExprKind::Binary { op, left, right } => {
-            column(left).xor(column(right)).map(|slot| Test::Compare(op, slot))
-        }
+        ExprKind::Binary { op, left, right } => column(left).xor(column(right)).map(|slot| Test::Compare(op, slot)),
         ExprKind::In { value, .. } => column(value).map(Test::Among),
         ExprKind::Between { value, .. } => column(value).map(Test::Between),
         _ => column(condition).map(Test::Equal),

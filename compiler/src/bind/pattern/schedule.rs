@@ -17,10 +17,7 @@ const ENDLESS: i64 = -1;
 impl<'a> Binder<'a> {
     /// A list of the number of repetitions, the date and the period.
     pub(super) fn schedule(&mut self, scope: &Scope, arguments: &[ast::Expr<'a>], span: Span) -> Bound<Expr> {
-        let [iso, repetitions, date, period] = match arguments {
-            [only] if !matches!(only.kind, ExprKind::Named { .. }) => [Some(only), None, None, None],
-            _ => by_name(arguments)?,
-        };
+        let [iso, repetitions, date, period] = by_name(arguments)?;
         if let Some(iso) = iso {
             ensure(arguments.len() == 1, span, "`iso` says everything, so it takes no other parameter beside it")?;
             let text = self.expr(scope, iso)?;

@@ -43,8 +43,7 @@ impl Tags {
         });
         let tag = &mut self.columns[slot];
         ensure(event_of(&tag.ty) == event_of(&ty), name.span, "this tag already names an event of another type")?;
-        ensure(tag.many == many, name.span, "a tag cannot be used both within a repeat and outside one")?;
-        tag.ty = ty;
+        ensure(tag.many == many && tag.ty == ty, name.span, "a tag of a repeat cannot also be used outside it")?;
         self.declared.push(slot);
         Ok(slot)
     }
@@ -67,14 +66,18 @@ impl Tags {
         (0..self.columns.len()).filter(|slot| self.declared[mark..].contains(slot)).collect()
     }
 
-    pub fn scope(&self) -> Scope {
+    pub fn filter_scope(&self) -> Scope {
         scope_of(self.columns.iter())
     }
 
-    /// A property that is written without its tag is the first tag's, if that has one.
-    pub fn scope_since(&self, mark: usize) -> Scope {
-        let all = scope_of(self.slots_since(mark).into_iter().map(|slot| &self.columns[slot]));
-        all.inner(all.streams.iter().take(1).cloned().collect())
+    /// For the parameters of guards, observers and repeats.
+    pub fn scope(&self, place: &'static str) -> Scope {
+        first_preferred(&self.filter_scope().without_subqueries(place))
+    }
+
+    pub fn scope_since(&self, mark: usize, place: &'static str) -> Scope {
+        let tags = self.slots_since(mark).into_iter().map(|slot| &self.columns[slot]);
+        first_preferred(&scope_of(tags).without_subqueries(place))
     }
 
     pub fn placement(&self) -> Vec<(Var, Expr)> {
@@ -84,6 +87,11 @@ impl Tags {
     pub fn row_type(&self) -> Rc<RowType> {
         RowType::anonymous(self.columns.iter().map(|tag| Column::new(&tag.name, tag.ty.clone())).collect())
     }
+}
+
+/// A property that is written without its tag is the first tag's, if that has one.
+fn first_preferred(scope: &Scope) -> Scope {
+    scope.inner(scope.streams.iter().take(1).cloned().collect())
 }
 
 fn event_of(ty: &Type) -> &Type {

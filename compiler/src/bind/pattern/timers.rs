@@ -8,7 +8,7 @@ use crate::{Diagnostic, Span};
 
 impl<'a> Binder<'a> {
     pub(super) fn observer(&mut self, tags: &Tags, call: &PatternCall<'a>, span: Span) -> Bound<PatternOperator> {
-        let (scope, placement) = (tags.scope().without_subqueries("a timer"), tags.placement());
+        let (scope, placement) = (tags.scope("a timer"), tags.placement());
         if is_timer(call, "interval") {
             let [period] = call.arguments else { return refuse(span, "`timer:interval` takes one time period") };
             self.timer_period(tags, period).map(PatternOperator::Interval)
@@ -26,7 +26,7 @@ impl<'a> Binder<'a> {
         let (period, matches_max) = match call.arguments {
             [period] if is_timer(call, "within") => (period, None),
             [period, count] if is_timer(call, "withinmax") => {
-                let count = self.integer(&tags.scope().without_subqueries("a timer"), count)?;
+                let count = self.integer(&tags.scope("a timer"), count)?;
                 (period, Some(self.scalar("guard", count, &tags.placement())))
             }
             _ if is_timer(call, "within") => return refuse(call.name.span, "`timer:within` takes one time period"),
@@ -39,7 +39,7 @@ impl<'a> Binder<'a> {
     }
 
     fn timer_period(&mut self, tags: &Tags, tree: &ast::Expr<'a>) -> Bound<Scalar> {
-        let period = self.period(&tags.scope().without_subqueries("a timer"), tree)?;
+        let period = self.period(&tags.scope("a timer"), tree)?;
         Ok(self.scalar("timer", period, &tags.placement()))
     }
 }

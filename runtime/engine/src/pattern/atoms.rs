@@ -24,9 +24,9 @@ impl Timetable {
         // Only a repeating schedule is due at its date itself.
         let skipped = i64::from(repetitions.and(date).is_none());
         let last = match repetitions.unwrap_or(1) {
+            ..-1 | 0 => i64::MIN,
             _ if !period.is_positive() => anchor,
-            ..0 => i64::MAX,
-            0 => i64::MIN,
+            -1 => i64::MAX,
             count => period.times(count - 1 + skipped).after(anchor),
         };
         Some(Self { anchor, period, first: period.times(skipped).after(anchor), last })

@@ -73,23 +73,32 @@ impl Matcher {
 
     /// Hands over the matches of this turn.
     pub fn settle(&mut self, cx: Cx<'_>, found: &mut dyn FnMut(Row)) {
-        self.take_event(cx);
-        if self.found.is_empty() {
-            return;
-        }
-        if self.plan.discards_partials {
-            self.run(cx).discard_partials();
-        }
-        if self.plan.suppresses_overlaps {
-            overlaps::suppress(&mut self.found);
-        }
+        self.end_turn(cx);
         self.found.drain(..).for_each(found);
+    }
+
+    /// As `settle`, in the batches in which the matches enter a stream.
+    #[inline]
+    pub fn settle_in_batches(&mut self, cx: Cx<'_>, found: impl FnMut(&[Row])) {
+        self.end_turn(cx);
+        self.found.chunks(if self.plan.batched { usize::MAX } else { 1 }).for_each(found);
+        self.found.clear();
     }
 
     pub fn stop(&mut self, cx: Cx<'_>) {
         self.run(cx).end_root();
         self.woken.clear();
         self.found.clear();
+    }
+
+    fn end_turn(&mut self, cx: Cx<'_>) {
+        self.take_event(cx);
+        if self.plan.discards_partials && !self.found.is_empty() {
+            self.run(cx).discard_partials();
+        }
+        if self.plan.suppresses_overlaps {
+            overlaps::suppress(&mut self.found);
+        }
     }
 
     #[inline]

@@ -48,11 +48,10 @@ pub(super) fn events_in(tagged: &Value) -> &[Value] {
 impl Run<'_> {
     pub(super) fn start_repeat(&mut self, id: StateId, repeat: &Repeat) {
         let bound = |bound: &Option<Scalar>| self.cx.scalar(bound.as_ref()?, self.states[id].so_far.values()).as_i64();
-        let (low, high) = (bound(&repeat.low), bound(&repeat.high));
-        if let Some((low, high)) = low.zip(high).filter(|(low, high)| low > high) {
-            self.cx.fail(Fault::new(format!("a repeat's lower bound, {low}, is above its upper bound, {high}")));
-            return self.failed(id);
-        }
+        let (low, high) = match (bound(&repeat.low), bound(&repeat.high)) {
+            (Some(first), Some(second)) => (Some(first.min(second)), Some(first.max(second))),
+            bounds => bounds,
+        };
         let mut repetition = self.states.spare_repetitions.pop().unwrap_or_default();
         (repetition.low, repetition.high) = (low, high);
         self.states[id].memory = Memory::Repeat(repetition);

@@ -22,8 +22,8 @@ impl Run<'_> {
             return self.matched(id, found, !self.states.has_children(id));
         };
         if let Memory::Counts(counts) = &mut self.states[id].memory {
-            let limit = limits[position].as_ref().and_then(|limit| self.cx.scalar(limit, &[]).as_i64());
-            if limit.is_some_and(|limit| (0..=counts[position]).contains(&limit)) {
+            let limit = limits[position].as_ref().and_then(|limit| self.cx.scalar(limit, &[]).as_f64());
+            if limit.is_some_and(|limit| (0..=counts[position]).contains(&(limit as i64))) {
                 return;
             }
             counts[position] += 1;
