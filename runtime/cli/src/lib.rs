@@ -21,6 +21,8 @@ enum Command {
     Run(run::Arguments),
     /// Compile rules, and report every mistake
     Check(inspect::CheckArguments),
+    /// Show how each statement will run
+    Explain(inspect::ExplainArguments),
     /// Time rules on events that are held in memory
     Bench(bench::Arguments),
     /// Drive an engine with one JSON object a line on standard input
@@ -65,6 +67,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
+        Command::Explain(arguments) => inspect::explain(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Pipe(arguments) => pipe::serve(arguments.options()),
         Command::Completions { shell } => completions(shell),

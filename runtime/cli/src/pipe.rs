@@ -33,7 +33,9 @@ fn decode(line: &[u8]) -> Result<Step, String> {
             "check" => Step::Check(text()?),
             "undeploy" => Step::Undeploy(text()?),
             "listen" => Step::Listen(text()?),
-            "send" => Step::Send { ty: text()?, event: Some(part("event")).filter(|it| it.is_object() || it.is_null())? },
+            "send" => {
+                Step::Send { ty: text()?, event: Some(part("event")).filter(|it| it.is_object() || it.is_null())? }
+            }
             "advance" => Step::Advance(operand.as_i64()?),
             "jump" => Step::Jump(operand.as_i64()?),
             "iterate" => Step::Iterate(text()?),

@@ -30,7 +30,9 @@ pub struct RuleArguments {
 
 fn parse_input(text: &str) -> Result<(String, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(ty, file)| !ty.is_empty() && !file.is_empty());
-    parts.map(|(ty, file)| (ty.to_owned(), file.into())).ok_or("name the event type and the file, as in Trade=trades.csv")
+    parts
+        .map(|(ty, file)| (ty.to_owned(), file.into()))
+        .ok_or("name the event type and the file, as in Trade=trades.csv")
 }
 
 /// The compiler's reports, ready to print.
@@ -147,7 +149,7 @@ impl Rules {
         let module = self.compile()?;
         let began = Instant::now();
         let deployment = self.engine.deploy_module(module).with_context(|| self.file.clone())?;
-        let chosen = choose(&deployment, statements).with_context(|| self.file.clone())?;
+        let chosen = choose(&self.engine, &deployment, statements).with_context(|| self.file.clone())?;
         let deploy_time = self.compile_time + began.elapsed();
         let bind = |input: Input| {
             let ty = self.engine.event_type(&input.ty).with_context(|| format!("{} takes no such input", self.file))?;
@@ -166,14 +168,14 @@ fn property_words(epl: &str) -> Vec<&str> {
     pieces.map(|piece| piece.trim_end_matches(is_separator)).filter(|word| !word.is_empty()).collect()
 }
 
-fn choose(deployment: &Deployment, names: &[String]) -> Result<Vec<Statement>> {
+fn choose(engine: &Engine, deployment: &Deployment, names: &[String]) -> Result<Vec<Statement>> {
     let all = deployment.statements();
     if let Some(unknown) = names.iter().find(|name| all.iter().all(|statement| *statement.name != ***name)) {
         let known: Vec<_> = all.iter().map(|statement| &*statement.name).collect();
         bail!("there is no statement called `{unknown}`, only {}", known.join(", "));
     }
     let is_asked_for = |statement: &Statement| names.iter().any(|name| **name == *statement.name);
-    let is_named = |statement: &Statement| statement.annotations.named && !statement.columns.is_empty();
+    let is_named = |statement: &Statement| statement.annotations.named && engine.gives_rows(statement);
     let is_plain_select = |statement: &Statement| statement.is_plain_select;
     let preferences: [&dyn Fn(&Statement) -> bool; 3] = [&is_asked_for, &is_named, &is_plain_select];
     let wanted = preferences.into_iter().find(|wanted| all.iter().any(wanted));

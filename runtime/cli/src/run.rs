@@ -46,9 +46,7 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let rules = Rules::open(&arguments.rules, Options { clock: Clock::Wall, ..arguments.engine.options() })?;
-    let Running { mut engine, mut events, mut chosen, .. } = rules.start(&arguments.statements)?;
-    chosen.retain(|statement| engine.gives_rows(statement));
-    ensure!(!chosen.is_empty(), "the chosen statements give no rows; choose others with --statement");
+    let Running { mut engine, mut events, chosen, .. } = rules.start(&arguments.statements)?;
     let printer = Rc::new(RefCell::new(Printer { sink: arguments.sink(&engine, &chosen)?, outcome: Ok(()) }));
     for (stream, statement) in chosen.iter().enumerate() {
         let printer = printer.clone();
@@ -62,7 +60,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     flushed?;
     if let Some(first) = late.first {
         let count = late.count;
-        tell(format_args!("note: late events, processed at the clock's time and not their own: {count} (first at {first})"));
+        tell(format_args!(
+            "note: late events, processed at the clock's time and not their own: {count} (first at {first})"
+        ));
     }
     if !is_timed && engine.next_deadline().is_some() {
         tell(format_args!("note: these rules depend on time, and ran on the wall clock; --time names a column to use"));

@@ -83,7 +83,8 @@ impl TimeParser {
         } else if let (Ok(rough), Some(count)) = (text.parse(), crate::input::decimal(text)) {
             count.checked_mul(Decimal::from(self.unit_of(rough)? as i64)).map(|nanos| nanos.floor().mantissa())
         } else {
-            return Time::from_iso(text).ok_or("is neither an ISO 8601 time, such as 2024-03-01T09:30:00Z, nor a number");
+            return Time::from_iso(text)
+                .ok_or("is neither an ISO 8601 time, such as 2024-03-01T09:30:00Z, nor a number");
         };
         nanos.and_then(Time::from_nanos).ok_or("is too far from 1970")
     }

@@ -5,12 +5,13 @@ use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use tickweir_compiler::catalog::{Kind, Namespace};
+use tickweir_compiler::plan::{Body, Selector};
 use tickweir_compiler::{Compiler, Settings};
 use tickweir_vm::Backend;
 
 use crate::deployment::Live;
 use crate::dispatch::Core;
-use crate::{Error, EventRow, EventType};
+use crate::{Error, EventRow, EventType, Statement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
@@ -66,6 +67,21 @@ impl Engine {
         let found = namesakes
             .find_map(|definition| if let Kind::Type(ty) = &definition.kind { Some(Rc::clone(ty)) } else { None });
         found.map(EventType).ok_or_else(|| Error::unknown("event type", name))
+    }
+
+    /// Whether a listener to this statement can ever be called. One to a `create schema` cannot.
+    pub fn gives_rows(&self, statement: &Statement) -> bool {
+        let is_active = |body: &Body| !matches!(body, Body::Inert | Body::Table { .. });
+        !statement.columns.is_empty() && self.deployed(statement).is_ok_and(|it| is_active(&it.plan.body))
+    }
+
+    /// Whether the statement's batches can have leaving rows.
+    pub fn gives_leaving_rows(&self, statement: &Statement) -> bool {
+        self.deployed(statement).is_ok_and(|deployed| match &deployed.plan.body {
+            Body::Query(query) => query.delivery.listeners == Selector::Irstream,
+            Body::Pruned(pruned) => pruned.delivery.listeners == Selector::Irstream,
+            _ => self.gives_rows(statement),
+        })
     }
 
     /// Processes an event and all that follows from it.

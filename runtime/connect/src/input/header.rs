@@ -28,7 +28,11 @@ fn unpadded(text: &str) -> &str {
 impl Header {
     pub fn new(record: &Record) -> Self {
         let padded = record.fields.iter().any(|heading| heading.trim_end_matches('\r') != heading.trim());
-        Self { headings: record.fields.iter().map(|text| unpadded(text).to_owned()).collect(), line: record.line, padded }
+        Self {
+            headings: record.fields.iter().map(|text| unpadded(text).to_owned()).collect(),
+            line: record.line,
+            padded,
+        }
     }
 
     /// The position of the column called `name`, or failing that of the one whose heading is like it.
@@ -39,7 +43,9 @@ impl Header {
         let exact = positions(|heading, name| heading == name);
         let cause = match if exact.is_empty() { positions(alike) } else { exact }[..] {
             [only] => return Ok(only),
-            [] => format!("there is no column `{name}`; the first row must name the columns, and has {:?}", self.headings),
+            [] => {
+                format!("there is no column `{name}`; the first row must name the columns, and has {:?}", self.headings)
+            }
             _ => format!("more than one column is called `{name}`"),
         };
         Err((Some(self.line), cause))

@@ -122,7 +122,7 @@ impl Tally {
                 (false, large) if large || complete => Type::Long,
                 _ => Type::Double,
             }
-        } else if self.has(Boolean) && self.count(&[Boolean]) == self.counts.iter().sum() {
+        } else if self.has(Boolean) && self.count(&[Boolean]) == self.counts.iter().sum::<u64>() {
             Type::Bool
         } else {
             Type::String

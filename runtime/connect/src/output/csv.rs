@@ -30,7 +30,11 @@ impl<W: Write> Sink for Csv<W> {
     }
 }
 
-fn write_row(writer: &mut csv::Writer<impl Write>, text: &mut String, cells: impl Iterator<Item = Value>) -> io::Result<()> {
+fn write_row(
+    writer: &mut csv::Writer<impl Write>,
+    text: &mut String,
+    cells: impl Iterator<Item = Value>,
+) -> io::Result<()> {
     for cell in cells {
         text.clear();
         if matches!(cell.view(), View::String(string) if is_formula(string)) {
