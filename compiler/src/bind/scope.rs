@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::aggregates::Aggregates;
+use super::recognize::Earlier;
 use super::{Bound, refuse};
 use crate::ir::Expr;
 use crate::plan::InputId;
@@ -22,6 +23,8 @@ pub(super) struct Scope {
     pub no_subqueries: Option<&'static str>,
     /// Whether `prev` and `prior` are allowed.
     pub history: bool,
+    /// What `prev` means, within the `define` clause of a row pattern.
+    pub earlier: Option<Rc<Earlier>>,
 }
 
 #[derive(Clone)]

@@ -1,26 +1,184 @@
-//! `match_recognize` at run time.
+//! `match_recognize` at run time: a view whose rows are the measures of matches. None of them ever leaves.
+
+mod interval;
+mod matcher;
+mod partition;
+mod ranking;
+mod trail;
 
 use std::rc::Rc;
 
+use hashbrown::HashMap;
 use tickweir_compiler::plan::Recognize;
 use tickweir_vm::Row;
 
+use self::interval::Deadlines;
+use self::matcher::{Arrival, Matcher};
+use self::partition::{Held, Partitions};
 use crate::input::Updates;
 use crate::instance::Cx;
 use crate::windows::Window;
 
-pub(crate) struct Recognizer {}
+pub(crate) struct Recognizer {
+    plan: Rc<Recognize>,
+    search: Search,
+}
+
+/// All that changes as rows come and go.
+struct Search {
+    partitions: Partitions,
+    matcher: Matcher,
+    deadlines: Deadlines,
+    /// The partitions to tidy once their matches have been reported.
+    touched: Vec<u32>,
+}
 
 impl Recognizer {
-    pub fn new(_cx: Cx<'_>, _plan: &Rc<Recognize>) -> Self {
-        Self {}
+    pub fn new(_cx: Cx<'_>, plan: &Rc<Recognize>) -> Self {
+        Self { plan: plan.clone(), search: Search::new(plan) }
     }
 }
 
 impl Window for Recognizer {
-    fn update(&mut self, _: Cx<'_>, _: &[Row], _: &[Row], _: &mut Updates) {}
+    fn update(&mut self, cx: Cx<'_>, entering: &[Row], leaving: &[Row], out: &mut Updates) {
+        let Self { plan, search } = self;
+        let strangers = if leaving.is_empty() { Vec::new() } else { search.remove(cx, plan, leaving) };
+        for row in entering {
+            // A window may let a row go in the very step in which it came.
+            if !strangers.contains(&row.identity()) {
+                search.add(cx, plan, row, entering.len() == 1);
+            }
+        }
+        let Search { partitions: Partitions { table, .. }, matcher, deadlines, .. } = search;
+        if !plan.all_matches {
+            ranking::choose(plan, table, &mut matcher.found, false);
+        }
+        match &plan.interval {
+            None => matcher.found.iter().for_each(|found| table[found.partition].skip(plan.skip, &found.path)),
+            Some(interval) => {
+                deadlines.defer(cx, plan, interval, table, matcher);
+                if !plan.all_matches {
+                    ranking::choose(plan, table, &mut matcher.found, false);
+                }
+            }
+        }
+        search.report(cx, plan, out);
+    }
 
-    fn rows(&self, _: Cx<'_>, _: &dyn Fn() -> Vec<Row>) -> Vec<Row> {
-        Vec::new()
+    fn deadline(&self) -> Option<i64> {
+        self.search.deadlines.next()
+    }
+
+    fn expire(&mut self, cx: Cx<'_>, out: &mut Updates) {
+        let Self { plan, search } = self;
+        let (table, found) = (&mut search.partitions.table, &mut search.matcher.found);
+        search.deadlines.release(table, found, &mut search.touched);
+        if !plan.all_matches {
+            ranking::choose(plan, table, found, false);
+        }
+        found.iter().for_each(|found| interval::end_growth(plan, &mut table[found.partition], found));
+        search.report(cx, plan, out);
+    }
+
+    /// Searches the window's rows afresh, and so can choose among matches of any length.
+    fn rows(&self, cx: Cx<'_>, upstream: &dyn Fn() -> Vec<Row>) -> Vec<Row> {
+        let plan = &*self.plan;
+        let held = self.search.partitions.table.iter().flat_map(|(_, partition)| &partition.held);
+        let earlier: HashMap<_, _> = held.map(|held| (held.row.identity(), &held.earlier)).collect();
+        let Search { mut partitions, mut matcher, .. } = Search::new(plan);
+        for row in &upstream() {
+            let Some(number) = cx.with_key(&plan.partition, row, &[], |key| partitions.find_or_insert(key)) else {
+                continue;
+            };
+            let partition = &mut partitions.table[number];
+            matcher.look_back(plan, partition, row);
+            if let Some(earlier) = earlier.get(&row.identity()) {
+                matcher.earlier(plan).clone_from_slice(earlier);
+            }
+            matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: 0, alone: false });
+        }
+        let mut found = std::mem::take(&mut matcher.found);
+        ranking::choose(plan, &partitions.table, &mut found, plan.all_matches);
+        let measure = |found: &matcher::Found| matcher.measure(cx, plan, &partitions.table[found.partition].trail, &found.path);
+        found.iter().filter_map(measure).collect()
+    }
+}
+
+impl Search {
+    fn new(plan: &Recognize) -> Self {
+        let (partitions, deadlines, touched) = Default::default();
+        Self { partitions, matcher: Matcher::new(plan), deadlines, touched }
+    }
+
+    #[inline]
+    fn add(&mut self, cx: Cx<'_>, plan: &Recognize, row: &Row, alone: bool) {
+        let Some(number) = cx.with_key(&plan.partition, row, &[], |key| self.partitions.find_or_insert(key)) else {
+            return;
+        };
+        let (partition, time) = (&mut self.partitions.table[number], cx.now());
+        self.matcher.look_back(plan, partition, row);
+        if plan.windowed {
+            let earlier = self.matcher.earlier(plan).iter().cloned().collect();
+            partition.held.push_back(Held { row: row.clone(), time, earlier });
+        }
+        if !plan.iterate_only {
+            self.matcher.advance(cx, plan, partition, Arrival { partition: number, row, time, alone });
+        }
+        self.touched.push(number);
+    }
+
+    /// Ends the partial matches of rows that leave. Gives the identities of those that had not come.
+    fn remove(&mut self, cx: Cx<'_>, plan: &Recognize, rows: &[Row]) -> Vec<usize> {
+        let (table, mut strangers) = (&mut self.partitions.table, Vec::new());
+        let mut broken = smallvec::SmallVec::<[u32; 4]>::new();
+        for row in rows {
+            let number = cx.with_key(&plan.partition, row, &[], |key| table.find(key)).flatten();
+            let place = |number| table[number].held.iter().position(|held| held.row.identity() == row.identity());
+            let Some((number, place)) = number.zip(number.and_then(place)) else {
+                strangers.push(row.identity());
+                continue;
+            };
+            let partition = &mut table[number];
+            partition.held.remove(place);
+            if place == 0 {
+                partition.drop_starts_before(partition.trail.next_number().saturating_sub(partition.held.len() as u64));
+            } else if !plan.iterate_only {
+                broken.push(number);
+            }
+            self.touched.push(number);
+        }
+        broken.sort_unstable();
+        broken.dedup();
+        broken.into_iter().for_each(|number| self.replay(cx, plan, number));
+        strangers
+    }
+
+    /// Finds a partition's partial matches again, since the neighbours of a row that has left are now adjacent.
+    fn replay(&mut self, cx: Cx<'_>, plan: &Recognize, number: u32) {
+        let (partition, matcher) = (&mut self.partitions.table[number], &mut self.matcher);
+        partition.partial.clear();
+        let held = std::mem::take(&mut partition.held);
+        for Held { row, time, earlier } in &held {
+            matcher.earlier(plan).clone_from_slice(earlier);
+            matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: *time, alone: true });
+            matcher.found.drain(..).for_each(|found| partition.skip(plan.skip, &found.path));
+        }
+        matcher.terminated.clear();
+        partition.held = held;
+    }
+
+    /// Posts the measures of what the matcher has found.
+    #[inline]
+    fn report(&mut self, cx: Cx<'_>, plan: &Recognize, out: &mut Updates) {
+        if !self.matcher.found.is_empty() {
+            let (rows, mut found) = (&mut out.post().entering, std::mem::take(&mut self.matcher.found));
+            for found in found.drain(..) {
+                rows.extend(self.matcher.measure(cx, plan, &self.partitions.table[found.partition].trail, &found.path));
+            }
+            self.matcher.found = found;
+            out.retract_if_empty();
+        }
+        self.touched.drain(..).for_each(|number| self.partitions.tidy(number));
+        self.partitions.free_idle();
     }
 }

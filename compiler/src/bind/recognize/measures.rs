@@ -1,0 +1,109 @@
+//! The `measures` clause. Its aggregates run over the rows of one group variable, once a match is reported.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use tickweir_vm::Type;
+use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::bytecode::{Area, Test};
+
+use super::variables::Variables;
+use crate::Span;
+use crate::bind::aggregates::Aggregates;
+use crate::bind::expr::compare;
+use crate::bind::projection::outputs;
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
+use crate::ir::{Aggregate, AggregatePlace, Expr, Node};
+use crate::lower::{Layout, Step};
+use crate::plan::{Fold, MatchSlot, Measures, Pick};
+use crate::syntax::ast;
+
+/// The aggregates that need every row of their variable, and those variables.
+#[derive(Default)]
+struct Folded {
+    aggregates: Vec<Aggregate>,
+    variables: Vec<u32>,
+}
+
+impl<'a> Binder<'a> {
+    /// Also gives the type of a match's row.
+    pub(super) fn measures(&mut self, tree: &ast::Recognize<'a>, variables: &mut Variables) -> Bound<(Measures, Type)> {
+        let (mut columns, mut folded) = (Vec::new(), Folded::default());
+        for measure in tree.measures {
+            let value = self.measure(&measure.expr, variables, &mut folded)?;
+            let Some(name) = measure.alias else { return refuse(measure.expr.span, "name this measure with `as`") };
+            // A later measure replaces an earlier one of the same name.
+            columns.retain(|(known, _): &(Rc<str>, _)| &**known != name.text);
+            columns.push((name.text.into(), value));
+        }
+        let result = self.record_of(columns, tree.span)?;
+        let layout = Layout::new(&folded.aggregates, Leaving::Never, self.compiler.settings.optimise);
+        let ((shape, steps), placement) = (outputs(&result), variables.placement());
+        let fold = (!folded.aggregates.is_empty()).then(|| Fold {
+            layout: layout.state(),
+            enter: self.stateful_kernel("enter", [Step::Enter(layout.inputs.clone())], &placement, &layout),
+            variables: folded.variables,
+        });
+        let select = self.stateful_kernel("measures", steps, &placement, &layout);
+        let reads = variables.read_by(layout.inputs.iter().chain([&result]));
+        Ok((Measures { select, shape, reads, fold }, result.ty))
+    }
+
+    fn measure(&mut self, tree: &ast::Expr<'a>, variables: &mut Variables, folded: &mut Folded) -> Bound<Expr> {
+        let collector = Rc::new(RefCell::new(Aggregates::new(Leaving::Never)));
+        let value = self.expr(&Scope { aggregates: Some(collector.clone()), ..variables.measuring() }, tree)?;
+        let aggregates = std::mem::take(&mut collector.borrow_mut().all);
+        let mut outcome = Ok(());
+        let value = value.rewrite(&mut |part| {
+            let Node::Aggregate { place: AggregatePlace::Own(number), arguments, .. } = &*part.node else {
+                return None;
+            };
+            let reading = self.group_aggregate(&aggregates[*number], arguments, variables, folded, tree.span);
+            Some(reading.map_err(|diagnostic| outcome = Err(diagnostic)).ok()?.retyped(part.ty.clone()))
+        });
+        outcome?;
+        variables.placed(self, &value, tree.span)
+    }
+
+    /// A reading of an aggregate with these `arguments`.
+    fn group_aggregate(
+        &mut self,
+        aggregate: &Aggregate,
+        arguments: &[Expr],
+        variables: &mut Variables,
+        folded: &mut Folded,
+        span: Span,
+    ) -> Bound<Expr> {
+        let Aggregate { function, inputs, filter } = aggregate;
+        ensure(!function.spans_groups, span, "an aggregate in `measures` has no `group_by`")?;
+        let [(variable, row)] = variables.group_rows_in(&Vec::from_iter(inputs.iter().chain(filter)))[..] else {
+            return refuse(span, "an aggregate in `measures` reads the properties of exactly one group variable");
+        };
+        let end = match &*function.name {
+            "first" | "firstever" => Some(Pick::At(0)),
+            "last" | "lastever" => Some(Pick::Last),
+            _ => None,
+        };
+        if let (Some(pick), [input], None, []) = (end, &inputs[..], filter, arguments) {
+            let picked = Expr::var(variables.slot(self, MatchSlot { variable, pick }), Type::Object);
+            let value = input.substitute(&[(row, picked.clone())]);
+            return Ok(picked.is_null().choose(Expr::null(input.ty.clone()), value));
+        }
+        // One kernel takes the rows of all variables, so each aggregate looks only at its own.
+        let entering = Expr::slot(Area::Saved, 0, Type::Long);
+        let is_own = compare(Test::Equal, &entering, &Expr::constant(i64::from(variable), Type::Long), span)?;
+        let mut on_own_row = |expr: &Expr| {
+            let value = variables.placed(self, &expr.substitute(&[(row, Expr::frame_row())]), span)?;
+            Ok(is_own.choose(value, Expr::null(expr.ty.clone())))
+        };
+        let inputs = inputs.iter().map(&mut on_own_row).collect::<Bound<_>>()?;
+        let filter = Some(filter.as_ref().map_or(Ok(is_own.clone()), on_own_row)?);
+        let place = AggregatePlace::Own(folded.aggregates.len());
+        folded.aggregates.push(Aggregate { inputs, filter, ..aggregate.clone() });
+        if !folded.variables.contains(&variable) {
+            folded.variables.push(variable);
+        }
+        let reading = Node::Aggregate { function: function.clone(), place, arguments: arguments.to_vec() };
+        Ok(Expr::new(function.result.clone(), reading))
+    }
+}

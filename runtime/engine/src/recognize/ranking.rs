@@ -1,0 +1,51 @@
+//! Choosing among the matches that are complete at one moment.
+
+use std::cmp::Reverse;
+
+use tickweir_compiler::plan::{Recognize, Skip};
+
+use super::matcher::Found;
+use super::partition::Partition;
+use super::trail::{Path, Trail};
+use crate::collections::KeyTable;
+
+/// Keeps the best match of each start, unless the `skip` of an earlier one rules that start out. With `whole_starts`,
+/// the other matches of such a start stay too.
+#[inline]
+pub(super) fn choose(plan: &Recognize, partitions: &KeyTable<Partition>, found: &mut Vec<Found>, whole_starts: bool) {
+    if found.len() < 2 {
+        return;
+    }
+    found.sort_by_key(|found| (found.partition, found.path.start, Reverse(found.path.end())));
+    let (mut kept, mut next, mut resume) = (0, 0, (0, 0));
+    while let Some(first) = found.get(next) {
+        let start = (first.partition, first.path.start);
+        let rivals = next..next + found[next..].partition_point(|other| (other.partition, other.path.start) == start);
+        next = rivals.end;
+        if start < resume {
+            continue;
+        }
+        let trail = &partitions[first.partition].trail;
+        let better = |best: usize, rival: usize| {
+            if beats(plan, trail, &found[rival].path, &found[best].path) { rival } else { best }
+        };
+        let best = rivals.clone().skip(1).fold(rivals.start, better);
+        if plan.skip == Skip::PastLastRow {
+            resume = (start.0, found[best].path.end());
+        }
+        let chosen = if whole_starts { rivals } else { best..best + 1 };
+        found.copy_within(chosen.clone(), kept);
+        kept += chosen.len();
+    }
+    found.truncate(kept);
+}
+
+/// Esper's rule: a match replaces the best so far if it has more rows at any greedy position.
+fn beats(plan: &Recognize, trail: &Trail, rival: &Path, best: &Path) -> bool {
+    let rows_at = |path: &Path, wanted: u32| -> u64 {
+        trail.runs(path).filter(|(position, _)| *position == wanted).map(|(_, rows)| rows.end - rows.start).sum()
+    };
+    trail.runs(rival).any(|(position, _)| {
+        plan.automaton.positions[position as usize].greedy && rows_at(rival, position) > rows_at(best, position)
+    })
+}
