@@ -138,7 +138,8 @@ impl<'a> Binder<'a> {
             _ => return refuse(call.span, "here `prev` takes a property, and perhaps a number of rows written out"),
         };
         let value = self.expr(scope, property)?;
-        let is_property = matches!(property.kind, ExprKind::Chain { head: None, .. } if !matches!(*value.node, Node::Var(_)));
+        let is_property =
+            matches!(property.kind, ExprKind::Chain { head: None, .. } if !matches!(*value.node, Node::Var(_)));
         let subject = earlier.subjects.iter().find(|subject| is_property && value.uses(**subject));
         let Some(&subject) = subject else {
             return refuse(property.span, "here `prev` takes a property of the variable being defined");

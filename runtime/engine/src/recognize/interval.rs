@@ -45,7 +45,9 @@ impl Deadlines {
         for (number, start) in matcher.terminated.drain(..) {
             let partition = &mut partitions[number];
             if let Ok(place) = partition.find_waiting(start) {
-                matcher.found.extend(partition.waiting[place].matches.drain(..).map(|path| Found { partition: number, path }));
+                matcher
+                    .found
+                    .extend(partition.waiting[place].matches.drain(..).map(|path| Found { partition: number, path }));
             }
         }
         matcher.found.retain(|found| {
@@ -56,7 +58,14 @@ impl Deadlines {
     }
 
     /// Makes a match wait, and says so, unless it is to be reported at once.
-    fn hold(&mut self, cx: Cx<'_>, plan: &Recognize, interval: &Interval, partition: &mut Partition, found: &Found) -> bool {
+    fn hold(
+        &mut self,
+        cx: Cx<'_>,
+        plan: &Recognize,
+        interval: &Interval,
+        partition: &mut Partition,
+        found: &Found,
+    ) -> bool {
         let (path, can_grow) = (found.path, can_grow(plan, found));
         if interval.or_terminated && !can_grow {
             return false;

@@ -11,6 +11,8 @@ use crate::instance::Cx;
 
 /// The most partial matches in one partition.
 const PARTIAL_MATCHES_MAX: usize = 1_000_000;
+/// The most whole matches to choose from at once.
+const WHOLE_MATCHES_MAX: usize = 20_000_000;
 
 /// A whole match.
 #[derive(Clone, Copy)]
@@ -101,7 +103,7 @@ impl Matcher {
                     self.keep(plan, arrival.partition, trail.extend(path, next));
                 }
             }
-            if self.extended.len() > PARTIAL_MATCHES_MAX {
+            if self.is_over_limit() {
                 break;
             }
         }
@@ -113,17 +115,28 @@ impl Matcher {
         }
         trail.push(arrival.row.clone(), arrival.time);
         partial.clear();
-        if self.extended.len() > PARTIAL_MATCHES_MAX {
+        if self.is_over_limit() {
             return self.give_up(cx);
         }
-        partial.extend(self.extended.drain(..));
+        partial.extend_from_slice(&self.extended);
+        self.extended.clear();
+    }
+
+    #[inline]
+    fn is_over_limit(&self) -> bool {
+        self.extended.len() > PARTIAL_MATCHES_MAX || self.found.len() > WHOLE_MATCHES_MAX
     }
 
     #[cold]
     fn give_up(&mut self, cx: Cx<'_>) {
+        let excess = if self.found.len() > WHOLE_MATCHES_MAX {
+            self.found = Vec::new();
+            format!("{WHOLE_MATCHES_MAX} matches to choose from")
+        } else {
+            format!("{PARTIAL_MATCHES_MAX} partial matches in one partition")
+        };
         self.extended = Vec::new();
-        let limit = PARTIAL_MATCHES_MAX;
-        cx.fail(Fault::new(format!("a partition had over {limit} partial matches of its row pattern, and lost them")));
+        cx.fail(Fault::new(format!("a row pattern had over {excess}, and has dropped them")));
     }
 
     /// Whether `row` can lie at `position`, after the rows of a partial match if there is one.
@@ -133,7 +146,14 @@ impl Matcher {
         self.verdicts[variable].as_bool().unwrap_or_else(|| self.test(cx, plan, variable, row, after))
     }
 
-    fn test(&mut self, cx: Cx<'_>, plan: &Recognize, variable: usize, row: &Row, after: Option<(&Trail, &Path)>) -> bool {
+    fn test(
+        &mut self,
+        cx: Cx<'_>,
+        plan: &Recognize,
+        variable: usize,
+        row: &Row,
+        after: Option<(&Trail, &Path)>,
+    ) -> bool {
         let Some(condition) = &plan.conditions[variable] else { return true };
         self.fill(plan, &condition.reads, after);
         let passes = cx.passes(Some(&condition.kernel), row, &self.slots);

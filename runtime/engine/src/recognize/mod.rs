@@ -9,11 +9,12 @@ mod trail;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 use tickweir_compiler::plan::Recognize;
 use tickweir_vm::Row;
 
 use self::interval::Deadlines;
-use self::matcher::{Arrival, Matcher};
+use self::matcher::{Arrival, Found, Matcher};
 use self::partition::{Held, Partitions};
 use crate::input::Updates;
 use crate::instance::Cx;
@@ -50,16 +51,12 @@ impl Window for Recognizer {
             }
         }
         let Search { partitions: Partitions { table, .. }, matcher, deadlines, .. } = search;
-        if !plan.all_matches {
-            ranking::choose(plan, table, &mut matcher.found, false);
-        }
+        ranking::choose(plan, table, &mut matcher.found);
         match &plan.interval {
             None => matcher.found.iter().for_each(|found| table[found.partition].skip(plan.skip, &found.path)),
             Some(interval) => {
                 deadlines.defer(cx, plan, interval, table, matcher);
-                if !plan.all_matches {
-                    ranking::choose(plan, table, &mut matcher.found, false);
-                }
+                ranking::choose(plan, table, &mut matcher.found);
             }
         }
         search.report(cx, plan, out);
@@ -73,9 +70,7 @@ impl Window for Recognizer {
         let Self { plan, search } = self;
         let (table, found) = (&mut search.partitions.table, &mut search.matcher.found);
         search.deadlines.release(table, found, &mut search.touched);
-        if !plan.all_matches {
-            ranking::choose(plan, table, found, false);
-        }
+        ranking::choose(plan, table, found);
         found.iter().for_each(|found| interval::end_growth(plan, &mut table[found.partition], found));
         search.report(cx, plan, out);
     }
@@ -98,8 +93,8 @@ impl Window for Recognizer {
             matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: 0, alone: false });
         }
         let mut found = std::mem::take(&mut matcher.found);
-        ranking::choose(plan, &partitions.table, &mut found, plan.all_matches);
-        let measure = |found: &matcher::Found| matcher.measure(cx, plan, &partitions.table[found.partition].trail, &found.path);
+        ranking::choose_starts(plan, &partitions.table, &mut found);
+        let measure = |found: &Found| matcher.measure(cx, plan, &partitions.table[found.partition].trail, &found.path);
         found.iter().filter_map(measure).collect()
     }
 }
@@ -130,7 +125,7 @@ impl Search {
     /// Ends the partial matches of rows that leave. Gives the identities of those that had not come.
     fn remove(&mut self, cx: Cx<'_>, plan: &Recognize, rows: &[Row]) -> Vec<usize> {
         let (table, mut strangers) = (&mut self.partitions.table, Vec::new());
-        let mut broken = smallvec::SmallVec::<[u32; 4]>::new();
+        let mut broken = SmallVec::<[u32; 4]>::new();
         for row in rows {
             let number = cx.with_key(&plan.partition, row, &[], |key| table.find(key)).flatten();
             let place = |number| table[number].held.iter().position(|held| held.row.identity() == row.identity());
@@ -154,16 +149,17 @@ impl Search {
     }
 
     /// Finds a partition's partial matches again, since the neighbours of a row that has left are now adjacent.
+    /// Matches that are complete on the way are not reported, and so skip nothing.
     fn replay(&mut self, cx: Cx<'_>, plan: &Recognize, number: u32) {
         let (partition, matcher) = (&mut self.partitions.table[number], &mut self.matcher);
         partition.partial.clear();
         let held = std::mem::take(&mut partition.held);
         for Held { row, time, earlier } in &held {
             matcher.earlier(plan).clone_from_slice(earlier);
-            matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: *time, alone: true });
-            matcher.found.drain(..).for_each(|found| partition.skip(plan.skip, &found.path));
+            matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: *time, alone: false });
+            matcher.found.clear();
+            matcher.terminated.clear();
         }
-        matcher.terminated.clear();
         partition.held = held;
     }
 

@@ -9,13 +9,16 @@ use super::partition::Partition;
 use super::trail::{Path, Trail};
 use crate::collections::KeyTable;
 
-/// Keeps the best match of each start, unless the `skip` of an earlier one rules that start out. With `whole_starts`,
-/// the other matches of such a start stay too.
+/// Keeps what is to be reported of the matches that have just been completed.
 #[inline]
-pub(super) fn choose(plan: &Recognize, partitions: &KeyTable<Partition>, found: &mut Vec<Found>, whole_starts: bool) {
-    if found.len() < 2 {
-        return;
+pub(super) fn choose(plan: &Recognize, partitions: &KeyTable<Partition>, found: &mut Vec<Found>) {
+    if found.len() > 1 && !plan.all_matches {
+        choose_starts(plan, partitions, found);
     }
+}
+
+/// Keeps the best match of each start, or under `all matches` every one, unless `skip` rules that start out.
+pub(super) fn choose_starts(plan: &Recognize, partitions: &KeyTable<Partition>, found: &mut Vec<Found>) {
     found.sort_by_key(|found| (found.partition, found.path.start, Reverse(found.path.end())));
     let (mut kept, mut next, mut resume) = (0, 0, (0, 0));
     while let Some(first) = found.get(next) {
@@ -33,7 +36,7 @@ pub(super) fn choose(plan: &Recognize, partitions: &KeyTable<Partition>, found: 
         if plan.skip == Skip::PastLastRow {
             resume = (start.0, found[best].path.end());
         }
-        let chosen = if whole_starts { rivals } else { best..best + 1 };
+        let chosen = if plan.all_matches { rivals } else { best..best + 1 };
         found.copy_within(chosen.clone(), kept);
         kept += chosen.len();
     }
