@@ -6,7 +6,7 @@ use std::rc::Rc;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::{Accumulator, Type};
 
-use super::Expr;
+use super::{Expr, Var};
 
 /// One aggregate of a statement.
 #[derive(Clone, Debug)]
@@ -19,8 +19,9 @@ pub struct Aggregate {
 }
 
 /// An aggregate function applied to inputs of known types.
+#[derive(Clone)]
 pub struct AggregateFunction {
-    /// As in EPL, in lower case.
+    /// As in EPL, in lower case, then after a space whatever else sets it apart: `sum distinct`, `nth 2`.
     pub name: Rc<str>,
     /// The type of a plain reading.
     pub result: Type,
@@ -31,11 +32,35 @@ pub struct AggregateFunction {
     pub remembers: bool,
     /// Its state spans the statement's groups, as under a local `group_by`, so all groups share one accumulator.
     pub spans_groups: bool,
+    /// For `sorted`, the types of the keys.
+    pub sort_keys: Vec<Type>,
+    /// For a table's column, the inputs as declared: a null of each type, or else expressions on [`Self::EVENT`].
+    pub declared_inputs: Vec<Expr>,
+    /// Whether a table's column is declared with a filter.
+    pub declared_filter: bool,
 }
 
 impl AggregateFunction {
+    /// The event of a column with a `@type`. Its number, and those above, are beyond any statement's own.
+    pub const EVENT: Var = Var(1 << 31);
+
     pub fn new(name: &str, result: Type, make: impl Fn(Leaving) -> Box<dyn Accumulator> + 'static) -> Self {
-        Self { name: name.into(), result, make: Rc::new(make), inline: None, remembers: false, spans_groups: false }
+        Self {
+            name: name.into(),
+            result,
+            make: Rc::new(make),
+            inline: None,
+            remembers: false,
+            spans_groups: false,
+            sort_keys: Vec::new(),
+            declared_inputs: Vec::new(),
+            declared_filter: false,
+        }
+    }
+
+    /// The first word of its name.
+    pub fn stem(&self) -> &str {
+        self.name.split(' ').next().unwrap_or_default()
     }
 }
 

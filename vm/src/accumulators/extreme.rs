@@ -1,9 +1,10 @@
-//! Minimum and maximum: the first value under a [`Ranking`], kept in the cheapest way that leaving rows allow.
+//! Minimum and maximum, of values or of events: the first value under a [`Ranking`], kept in the cheapest way that leaving rows allow.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
-use super::Leaving;
-use super::ranking::{Multiset, Ranking, Values, Words};
+use super::ranking::{Events, Multiset, Ranking, Values, Words};
+use super::{Leaving, Sorted};
 use crate::{Accumulator, Fault, Kind, Value};
 
 /// The least input that is not null, or the `greatest`. `kind` is that of every input, if they have one.
@@ -11,6 +12,14 @@ pub fn extreme(greatest: bool, kind: Option<Kind>, leaving: Leaving) -> Box<dyn 
     match kind {
         Some(kind) => first_under(Words::new(kind, greatest), leaving),
         None => first_under(Values { descending: greatest }, leaving),
+    }
+}
+
+/// The event that sorts first, and of equals the oldest. The inputs are those of [`Sorted`].
+pub fn first_event(descending: Rc<[bool]>, leaving: Leaving) -> Box<dyn Accumulator> {
+    match leaving {
+        Leaving::AnyOrder => Box::new(Sorted::first_only(descending)),
+        _ => first_under(Events { descending }, leaving),
     }
 }
 
@@ -29,7 +38,7 @@ struct Best<R: Ranking> {
 
 impl<R: Ranking> Accumulator for Best<R> {
     fn enter(&mut self, inputs: &[Value]) {
-        if let Some(key) = self.ranking.key(&inputs[0])
+        if let Some(key) = self.ranking.key(inputs)
             && self.best.as_ref().is_none_or(|best| key < *best)
         {
             self.best = Some(key);
@@ -55,7 +64,7 @@ struct Contenders<R: Ranking> {
 
 impl<R: Ranking> Accumulator for Contenders<R> {
     fn enter(&mut self, inputs: &[Value]) {
-        let Some(key) = self.ranking.key(&inputs[0]) else { return };
+        let Some(key) = self.ranking.key(inputs) else { return };
         while self.queue.back().is_some_and(|last| key < *last) {
             self.queue.pop_back();
         }
@@ -63,7 +72,7 @@ impl<R: Ranking> Accumulator for Contenders<R> {
     }
 
     fn leave(&mut self, inputs: &[Value]) {
-        if self.queue.front() == self.ranking.key(&inputs[0]).as_ref() {
+        if self.queue.front() == self.ranking.key(inputs).as_ref() {
             self.queue.pop_front();
         }
     }
@@ -84,13 +93,13 @@ struct All<R: Ranking> {
 
 impl<R: Ranking> Accumulator for All<R> {
     fn enter(&mut self, inputs: &[Value]) {
-        if let Some(key) = self.ranking.key(&inputs[0]) {
+        if let Some(key) = self.ranking.key(inputs) {
             self.keys.insert(key);
         }
     }
 
     fn leave(&mut self, inputs: &[Value]) {
-        if let Some(key) = self.ranking.key(&inputs[0]) {
+        if let Some(key) = self.ranking.key(inputs) {
             self.keys.remove(key);
         }
     }

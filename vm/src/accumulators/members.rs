@@ -5,41 +5,37 @@ use hashbrown::hash_map::Entry;
 
 use crate::{Row, Value};
 
-/// Numbers events in the order of their arrival.
-#[derive(Default)]
-pub(super) struct Members {
-    by_identity: HashMap<usize, Member>,
-    arrivals: u64,
+/// Remembers the place of each event. A row's event is the last of its inputs.
+pub(super) struct Members<Place> {
+    by_identity: HashMap<usize, Member<Place>>,
 }
 
-struct Member {
+struct Member<Place> {
     /// Held so that no other row takes its identity.
-    _row: Row,
-    arrival: u64,
+    _event: Row,
+    place: Place,
     repeats: usize,
 }
 
-impl Members {
-    /// The event's number, if it is new. The null of an outer join is no event.
-    pub fn admit(&mut self, event: &Value) -> Option<u64> {
-        let row = event.as_row()?;
-        match self.by_identity.entry(row.identity()) {
-            Entry::Occupied(mut member) => {
-                member.get_mut().repeats += 1;
-                None
-            }
-            Entry::Vacant(place) => {
-                self.arrivals += 1;
-                Some(place.insert(Member { _row: row.clone(), arrival: self.arrivals, repeats: 0 }).arrival)
-            }
-        }
+impl<Place> Members<Place> {
+    pub fn new() -> Self {
+        Self { by_identity: HashMap::new() }
     }
 
-    /// The event's number, if this was the last of it.
-    pub fn release(&mut self, event: &Value) -> Option<u64> {
-        let Entry::Occupied(mut member) = self.by_identity.entry(event.as_row()?.identity()) else { return None };
+    /// Whether the event is new. The null of an outer join is no event.
+    pub fn admit(&mut self, inputs: &[Value], place: Place) -> bool {
+        let Some(event) = inputs.last().and_then(Value::as_row) else { return false };
+        let member = self.by_identity.entry(event.identity()).and_modify(|member| member.repeats += 1);
+        member.or_insert_with(|| Member { _event: event.clone(), place, repeats: 0 }).repeats == 0
+    }
+
+    /// The event's place, if this was the last of it.
+    pub fn release(&mut self, inputs: &[Value]) -> Option<Place> {
+        let Entry::Occupied(mut member) = self.by_identity.entry(inputs.last()?.as_row()?.identity()) else {
+            return None;
+        };
         if member.get().repeats == 0 {
-            return Some(member.remove().arrival);
+            return Some(member.remove().place);
         }
         member.get_mut().repeats -= 1;
         None

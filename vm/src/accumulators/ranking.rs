@@ -3,14 +3,17 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
 
 use crate::{Kind, Value};
 
-/// Turns values into ordered keys and back. Null has no key.
+/// Turns a row's inputs into an ordered key, and that into a result. Null has no key.
 pub(super) trait Ranking: 'static {
     type Key: Ord + Clone;
 
-    fn key(&self, value: &Value) -> Option<Self::Key>;
+    fn key(&self, inputs: &[Value]) -> Option<Self::Key>;
     fn value(&self, key: &Self::Key) -> Value;
 }
 
@@ -38,7 +41,8 @@ impl Ranking for Words {
     type Key = i64;
 
     #[inline]
-    fn key(&self, value: &Value) -> Option<i64> {
+    fn key(&self, inputs: &[Value]) -> Option<i64> {
+        let value = &inputs[0];
         let bits = value.words().1;
         let bits = if self.floating && f64::from_bits(bits).is_nan() { f64::NAN.abs().to_bits() } else { bits };
         (!value.is_null()).then(|| self.mirror(bits as i64) ^ self.flip)
@@ -58,12 +62,53 @@ pub(super) struct Values {
 impl Ranking for Values {
     type Key = Ranked;
 
-    fn key(&self, value: &Value) -> Option<Ranked> {
+    fn key(&self, inputs: &[Value]) -> Option<Ranked> {
+        let value = &inputs[0];
         (!value.is_null()).then(|| Ranked { value: value.clone(), descending: self.descending })
     }
 
     fn value(&self, key: &Ranked) -> Value {
         key.value.clone()
+    }
+}
+
+/// Ranks events. The inputs are the sort keys, then the event.
+pub(super) struct Events {
+    pub descending: Rc<[bool]>,
+}
+
+pub(super) type SortKey = SmallVec<[Ranked; 2]>;
+
+impl Events {
+    pub fn sort_key(&self, parts: &[Value]) -> SortKey {
+        parts
+            .iter()
+            .zip(&*self.descending)
+            .map(|(part, &descending)| Ranked { value: part.clone(), descending })
+            .collect()
+    }
+}
+
+impl Ranking for Events {
+    type Key = (SortKey, Cargo);
+
+    fn key(&self, inputs: &[Value]) -> Option<Self::Key> {
+        let event = &inputs[self.descending.len()];
+        (!event.is_null()).then(|| (self.sort_key(inputs), Cargo(event.clone())))
+    }
+
+    fn value(&self, (_, Cargo(event)): &Self::Key) -> Value {
+        event.clone()
+    }
+}
+
+/// A value that a key carries along, and that has no part in its order.
+#[derive(Clone)]
+pub(super) struct Cargo(Value);
+
+impl Ord for Cargo {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
     }
 }
 
@@ -81,19 +126,28 @@ impl Ord for Ranked {
     }
 }
 
-impl PartialOrd for Ranked {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+/// The comparisons that follow from a type's `Ord`.
+macro_rules! compared_by_ord {
+    ($($name:ty),*) => {$(
+        impl PartialOrd for $name {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl PartialEq for $name {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                self.cmp(other).is_eq()
+            }
+        }
+
+        impl Eq for $name {}
+    )*};
 }
 
-impl PartialEq for Ranked {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Ranked {}
+compared_by_ord!(Cargo, Ranked);
 
 pub(super) struct Multiset<K> {
     counts: BTreeMap<K, usize>,
@@ -123,5 +177,18 @@ impl<K: Ord> Multiset<K> {
 
     pub fn first(&self) -> Option<&K> {
         self.counts.first_key_value().map(|(key, _)| key)
+    }
+
+    pub fn last(&self) -> Option<&K> {
+        self.counts.last_key_value().map(|(key, _)| key)
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Each key in ascending order, with how often it is there.
+    pub fn counts(&self) -> impl Iterator<Item = (&K, usize)> {
+        self.counts.iter().map(|(key, count)| (key, *count))
     }
 }

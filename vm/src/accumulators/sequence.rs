@@ -1,4 +1,4 @@
-//! Values in the order of their arrival: `first`, `last` and `window`.
+//! Values in the order of their arrival: `first`, `last`, `nth` and `window`.
 
 use std::collections::VecDeque;
 
@@ -11,21 +11,22 @@ pub enum End {
     Last,
 }
 
-/// The first or last value that ever entered, even a null.
+/// The first or last value that ever entered.
 pub struct EndEver {
     end: End,
+    takes_nulls: bool,
     value: Option<Value>,
 }
 
 impl EndEver {
-    pub fn new(end: End) -> Self {
-        Self { end, value: None }
+    pub fn new(end: End, takes_nulls: bool) -> Self {
+        Self { end, takes_nulls, value: None }
     }
 }
 
 impl Accumulator for EndEver {
     fn enter(&mut self, inputs: &[Value]) {
-        if self.end == End::Last || self.value.is_none() {
+        if (self.end == End::Last || self.value.is_none()) && (self.takes_nulls || !inputs[0].is_null()) {
             self.value = Some(inputs[0].clone());
         }
     }
@@ -41,12 +42,69 @@ impl Accumulator for EndEver {
     }
 }
 
+/// The value at a fixed distance from one end, nulls left out. It keeps no more values than that takes, so it follows
+/// only how many rows have left, and not which.
+pub struct Nth {
+    end: End,
+    index: usize,
+    rows: usize,
+    values: VecDeque<Value>,
+}
+
+impl Nth {
+    pub fn new(end: End, index: usize) -> Self {
+        Self { end, index, rows: 0, values: VecDeque::new() }
+    }
+}
+
+impl Accumulator for Nth {
+    fn enter(&mut self, inputs: &[Value]) {
+        if inputs[0].is_null() {
+            return;
+        }
+        self.rows += 1;
+        match self.end {
+            _ if self.values.len() <= self.index => {}
+            End::First => return,
+            End::Last => drop(self.values.pop_front()),
+        }
+        self.values.push_back(inputs[0].clone());
+    }
+
+    fn leave(&mut self, inputs: &[Value]) {
+        if !inputs[0].is_null() {
+            self.rows = self.rows.saturating_sub(1);
+        }
+        if self.values.len() > self.rows {
+            self.values.pop_front();
+        }
+    }
+
+    fn read(&self, _: &[Value]) -> Result<Value, Fault> {
+        let farthest = if self.end == End::First { self.values.back() } else { self.values.front() };
+        Ok(farthest.filter(|_| self.values.len() > self.index).cloned().into())
+    }
+
+    fn clear(&mut self) {
+        self.rows = 0;
+        self.values.clear();
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum SequenceQuery {
+    /// Takes the distance from that end.
+    At(End),
+    Count,
+}
+
 /// The first input of every row that has not left.
 pub struct Sequence {
     /// Each value with the number of its event. One that has left the middle is a gap until gaps are the majority.
     entries: VecDeque<(u64, Option<Value>)>,
     gaps: usize,
-    members: Option<Members>,
+    arrivals: u64,
+    members: Option<Members<u64>>,
     /// What a plain reading gives: one end, or else all.
     end: Option<End>,
 }
@@ -54,7 +112,7 @@ pub struct Sequence {
 impl Sequence {
     /// With `by_event`, the last input is the row's event, and rows may leave in any order.
     pub fn new(end: Option<End>, by_event: bool) -> Self {
-        Self { entries: VecDeque::new(), gaps: 0, members: by_event.then(Members::default), end }
+        Self { entries: VecDeque::new(), gaps: 0, arrivals: 0, members: by_event.then(Members::new), end }
     }
 
     fn values(&self) -> impl DoubleEndedIterator<Item = &Value> {
@@ -91,13 +149,15 @@ impl Sequence {
 
 impl Accumulator for Sequence {
     fn enter(&mut self, inputs: &[Value]) {
-        let arrival = self.members.as_mut().map_or(Some(0), |members| members.admit(inputs.last()?));
-        self.entries.extend(arrival.map(|arrival| (arrival, Some(inputs[0].clone()))));
+        self.arrivals += 1;
+        if self.members.as_mut().is_none_or(|members| members.admit(inputs, self.arrivals)) {
+            self.entries.push_back((self.arrivals, Some(inputs[0].clone())));
+        }
     }
 
     fn leave(&mut self, inputs: &[Value]) {
         if let Some(members) = &mut self.members {
-            if let Some(arrival) = inputs.last().and_then(|event| members.release(event)) {
+            if let Some(arrival) = members.release(inputs) {
                 self.remove(arrival);
             }
         } else if self.at(End::First, 0) == inputs.first() {
@@ -105,15 +165,22 @@ impl Accumulator for Sequence {
         }
     }
 
-    fn read(&self, _: &[Value]) -> Result<Value, Fault> {
-        Ok(match self.end {
-            Some(end) => self.at(end, 0).cloned().into(),
-            None if self.entries.is_empty() => Value::NULL,
-            None => self.values().cloned().collect(),
+    fn read(&self, arguments: &[Value]) -> Result<Value, Fault> {
+        Ok(match (arguments.first().and_then(Value::as_opaque), self.end) {
+            (Some(SequenceQuery::Count), _) => Value::int((self.entries.len() - self.gaps) as i64),
+            (Some(SequenceQuery::At(end)), _) => {
+                let index = arguments[1].as_i64().and_then(|index| usize::try_from(index).ok());
+                index.and_then(|index| self.at(*end, index)).cloned().into()
+            }
+            (None, Some(end)) => self.at(end, 0).cloned().into(),
+            (None, None) if self.entries.is_empty() => Value::NULL,
+            (None, None) => self.values().cloned().collect(),
         })
     }
 
     fn clear(&mut self) {
-        *self = Self::new(self.end, self.members.is_some());
+        self.entries.clear();
+        self.gaps = 0;
+        self.members.iter_mut().for_each(Members::clear);
     }
 }

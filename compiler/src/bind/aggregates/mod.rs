@@ -1,18 +1,28 @@
 //! Calls of aggregate functions, and of their methods.
+//!
+//! A call becomes an [`Aggregate`], which says what each row contributes, and an expression that reads it. The same
+//! rules serve a select and the declaration of a table's column; [`Site`] tells them apart.
 
+mod events;
+mod methods;
+mod site;
+mod sketch;
+mod table;
 mod values;
+mod wrappers;
 
 use std::rc::Rc;
 
 use tickweir_vm::Type;
 use tickweir_vm::accumulators::Leaving;
 
+use self::site::Site;
 use super::chain::Resolved;
 use super::grouping::GroupKey;
 use super::{Binder, Bound, Scope, ensure, refuse};
+use crate::Span;
 use crate::ir::{Aggregate, AggregateFunction, AggregatePlace, Expr, Node};
-use crate::syntax::ast::{self, Call, ExprKind, Link};
-use crate::{Diagnostic, Span};
+use crate::syntax::ast::{Call, Link};
 
 /// The aggregates that one select has met so far.
 pub(super) struct Aggregates {
@@ -21,11 +31,13 @@ pub(super) struct Aggregates {
     pub leaving: Leaving,
     /// They feed the columns of a table.
     pub into_table: bool,
+    /// The reading of each call, by its text. Calls of functions are never equal as IR, so they are matched by spelling.
+    spelled: Vec<(String, Expr)>,
 }
 
 impl Aggregates {
     pub fn new(leaving: Leaving) -> Self {
-        Self { all: Vec::new(), keys: Vec::new(), leaving, into_table: false }
+        Self { all: Vec::new(), keys: Vec::new(), leaving, into_table: false, spelled: Vec::new() }
     }
 
     /// Adds an aggregate unless there is an equal one, and gives its plain reading.
@@ -43,80 +55,128 @@ impl Aggregates {
     }
 }
 
-impl<'a> Binder<'a> {
-    /// `rest` is the links that follow the call.
-    pub(super) fn aggregate(&mut self, scope: &Scope, call: &Call<'a>, _rest: &[Link<'a>]) -> Bound<Resolved> {
-        let name = call.name.text.to_lowercase();
-        if !values::NAMES.contains(&&*name) {
-            return Ok(None);
-        }
-        let inner = scope.without_aggregates();
-        let (input, filter) = match call.arguments {
-            [input] => (input, None),
-            [_, _, ..] if matches!(&*name, "min" | "max") => return Ok(None),
-            [input, ast::Expr { kind: ExprKind::Named { name, values: [filter] }, .. }] if name.is("filter") => {
-                (input, Some(filter))
-            }
-            [input, filter] if !matches!(filter.kind, ExprKind::Named { .. }) => (input, Some(filter)),
-            _ => return Err(Diagnostic::unsupported(call.span, "this form of the aggregate")),
-        };
-        if call.distinct {
-            return Err(Diagnostic::unsupported(call.span, "`distinct` in an aggregate"));
-        }
-        let counts_rows = name.starts_with("count") && matches!(input.kind, ExprKind::Wildcard);
-        let inputs = if counts_rows { Vec::new() } else { vec![self.expr(&inner, input)?] };
-        let filter = self.optional_condition(&inner, filter)?;
-        Ok(Some((self.plain_aggregate(scope, &name, inputs, filter, call.span)?, 1)))
+/// A call that has been bound, but not yet added to its select.
+struct Applied {
+    function: AggregateFunction,
+    inputs: Vec<Expr>,
+    filter: Option<Expr>,
+    /// The arguments and the type of its reading.
+    arguments: Vec<Expr>,
+    result: Type,
+}
+
+impl Applied {
+    fn new(function: AggregateFunction, inputs: Vec<Expr>) -> Self {
+        Self { result: function.result.clone(), function, inputs, filter: None, arguments: Vec::new() }
     }
 
-    /// An aggregate of values, by its name in lower case. Besides those of EPL there is `comoment`, of two doubles.
+    fn add_to(self, aggregates: &mut Aggregates) -> Expr {
+        let aggregate = Aggregate { function: Rc::new(self.function), inputs: self.inputs, filter: self.filter };
+        read_with(&aggregates.add(aggregate), self.arguments, self.result)
+    }
+}
+
+/// The aggregate that `reading` reads, read with `more` arguments.
+fn read_with(reading: &Expr, more: Vec<Expr>, result: Type) -> Expr {
+    let mut node = Node::clone(&reading.node);
+    if let Node::Aggregate { arguments, .. } = &mut node {
+        arguments.extend(more);
+    }
+    Expr::new(result, node)
+}
+
+/// The built-in aggregates, in lower case.
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    [values::NAMES, events::NAMES, sketch::NAMES].into_iter().flatten().copied()
+}
+
+impl<'a> Binder<'a> {
+    /// `rest` is the links that follow the call.
+    pub(super) fn aggregate(&mut self, scope: &Scope, call: &Call<'a>, rest: &[Link<'a>]) -> Bound<Resolved> {
+        if !self.is_aggregate(call) {
+            return Ok(None);
+        }
+        let Some(aggregates) = &scope.aggregates else {
+            return refuse(call.span, format!("`{}` is an aggregate, which is not allowed here", call.name.text));
+        };
+        let means_its_text = scope.locals.is_empty() && self.statement.expanding.is_empty();
+        let text = self.source.get(call.span.range()).filter(|_| means_its_text && !aggregates.borrow().into_table);
+        let known = aggregates.borrow().spelled.iter().find(|(known, _)| Some(&**known) == text).cloned();
+        let reading = match known {
+            Some((_, reading)) => reading,
+            None => {
+                let site = Site::in_select(scope, call, &aggregates.borrow())?;
+                let applied = self.apply(&site)?;
+                check_lambdas(scope, &applied, call.span)?;
+                let reading = applied.add_to(&mut aggregates.borrow_mut());
+                aggregates.borrow_mut().spelled.extend(text.map(|text| (text.to_owned(), reading.clone())));
+                reading
+            }
+        };
+        self.allow_enumeration(&reading, rest);
+        Ok(Some((reading, 1)))
+    }
+
+    /// An aggregate of values, by its name in lower case. Besides those of EPL there are `comoment`, of two doubles, and
+    /// `latest`, which is `lastever` without its passing over nulls.
     pub(super) fn plain_aggregate(
         &mut self,
         scope: &Scope,
         name: &str,
-        mut inputs: Vec<Expr>,
+        inputs: Vec<Expr>,
         filter: Option<Expr>,
         span: Span,
     ) -> Bound<Expr> {
         let Some(aggregates) = &scope.aggregates else { return refuse(span, "an aggregate is not allowed here") };
-        let leaving = aggregates.borrow().leaving;
-        if name.starts_with("count") {
-            for input in inputs.iter_mut().filter(|input| input.ty.kind().is_none()) {
-                *input = input.is_null().choose(Expr::null(Type::Bool), Expr::truth(true));
-            }
+        let applied = values::applied(scope, name, inputs, aggregates.borrow().leaving, span)?;
+        Ok(Applied { filter, ..applied }.add_to(&mut aggregates.borrow_mut()))
+    }
+
+    /// With several values, `min` and `max` compare those and are no aggregates.
+    fn is_aggregate(&self, call: &Call<'a>) -> bool {
+        let name = call.name.text.to_lowercase();
+        let is_scalar = matches!(&*name, "min" | "max") && site::positional(call).count() > 1;
+        self.compiler.extensions.aggregates.contains_key(&name) || (!is_scalar && names().any(|known| known == name))
+    }
+
+    fn apply(&mut self, site: &Site<'a>) -> Bound<Applied> {
+        let mut applied = match &*site.name {
+            name if self.compiler.extensions.aggregates.contains_key(name) => self.user_aggregate(site)?,
+            name if events::NAMES.contains(&name) => self.event_aggregate(site)?,
+            name if sketch::NAMES.contains(&name) => self.sketch_aggregate(site)?,
+            _ => self.value_aggregate(site)?,
+        };
+        if let Some(filter) = &site.filter {
+            ensure(applied.filter.is_none(), filter.span, "an aggregate has only one filter")?;
+            applied.filter = Some(self.condition(&site.scope, filter)?);
         }
-        if matches!(name, "first" | "last") && leaving == Leaving::AnyOrder {
-            let vars = inputs[0].free_vars();
-            ensure(vars.len() <= 1, span, "this aggregate takes the properties of one stream")?;
-            let owner = scope.streams.iter().find(|stream| vars.iter().all(|var| stream.row.uses(*var)));
-            inputs.extend(owner.map(|stream| stream.row.clone()));
+        match site.group_by {
+            Some(keys) => self.locally_grouped(site, applied, keys),
+            None => Ok(applied),
         }
-        let ty = inputs.first().map_or(Type::Bool, |input| input.ty.clone());
-        let function = Rc::new(values::function(name, &ty, leaving, span)?);
-        Ok(aggregates.borrow_mut().add(Aggregate { function, inputs, filter }))
     }
 
-    /// A method of an aggregate that `owner` reads, such as a table's column. `links[0]` is the call.
-    pub(super) fn aggregate_method(&mut self, _scope: &Scope, _owner: &Expr, _links: &[Link<'a>]) -> Bound<Resolved> {
-        Ok(None)
+    fn user_aggregate(&mut self, site: &Site<'a>) -> Bound<Applied> {
+        let user = self.compiler.extensions.aggregates[&site.name].clone();
+        site.takes(user.parameters.len()..=user.parameters.len(), &format!("{} arguments", user.parameters.len()))?;
+        let input = |(tree, ty)| {
+            let value = self.aggregate_input(site, tree)?;
+            self.assigned(&value, ty, site.span, "this parameter")
+        };
+        let inputs = site.arguments.iter().zip(&user.parameters).map(input).collect::<Bound<_>>()?;
+        // Nothing says that its result depends only on the rows that are in it.
+        let function = AggregateFunction::new(&format!("user {}", site.name), user.result, move |_| (user.make)());
+        let function = AggregateFunction { remembers: site.leaving != Leaving::Never, ..function };
+        Ok(Applied::new(if site.distinct { wrappers::distinct(function) } else { function }, inputs))
     }
+}
 
-    /// The aggregate of a table's column, whose arguments name types.
-    pub(super) fn table_aggregate(
-        &mut self,
-        call: &ast::Expr<'a>,
-        _annotations: &[ast::Annotation<'a>],
-    ) -> Bound<Rc<AggregateFunction>> {
-        Err(Diagnostic::unsupported(call.span, "aggregates in tables"))
-    }
-
-    /// What `aggregate` gives to a table's `column`, which must be of its kind.
-    pub(super) fn cell_inputs(
-        &mut self,
-        _column: &AggregateFunction,
-        _aggregate: &Aggregate,
-        span: crate::Span,
-    ) -> Bound<Vec<Expr>> {
-        Err(Diagnostic::unsupported(span, "aggregates in tables"))
-    }
+/// Rows enter an aggregate before any lambda runs, so its inputs cannot use a lambda's parameters.
+fn check_lambdas(scope: &Scope, applied: &Applied, span: Span) -> Bound<()> {
+    let parameters = scope.locals.iter().filter_map(|(_, value)| match *value.node {
+        Node::Var(var) if scope.all_streams().all(|stream| !stream.row.uses(var)) => Some(var),
+        _ => None,
+    });
+    let mut used = parameters.filter(|var| applied.inputs.iter().chain(&applied.filter).any(|input| input.uses(*var)));
+    ensure(used.next().is_none(), span, "an aggregate cannot take the parameter of a lambda")
 }
