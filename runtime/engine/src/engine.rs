@@ -11,7 +11,8 @@ use tickweir_vm::Backend;
 
 use crate::deployment::Live;
 use crate::dispatch::Core;
-use crate::{Error, EventRow, EventType, Statement};
+use crate::typed::Bindings;
+use crate::{Error, EventRow, EventType, Sendable, Statement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
@@ -41,6 +42,7 @@ pub struct Engine {
     pub(crate) options: Options,
     /// Oldest first.
     pub(crate) deployments: IndexMap<u64, Live>,
+    pub(crate) bindings: Bindings,
 }
 
 impl Default for Engine {
@@ -58,7 +60,13 @@ impl Engine {
     pub fn with_options(options: Options) -> Self {
         let now = if let Clock::External(start) = options.clock { start } else { wall_time() };
         let compiler = Compiler { settings: options.language, ..Compiler::default() };
-        Self { core: Core::new(now, options.language), compiler, options, deployments: IndexMap::new() }
+        Self {
+            core: Core::new(now, options.language),
+            compiler,
+            options,
+            deployments: IndexMap::new(),
+            bindings: Bindings::default(),
+        }
     }
 
     /// The newest event type of this name.
@@ -85,11 +93,22 @@ impl Engine {
     }
 
     /// Processes an event and all that follows from it.
+    ///
+    /// A struct goes to the newest event type of its name, and its fields to the properties of theirs.
+    #[inline]
+    pub fn send(&mut self, event: &impl Sendable) -> Result<(), Error> {
+        event.send_to(self)
+    }
+
+    /// Sends events in order. It stops at the first that fails, and leaves the rest in the iterator.
+    pub fn send_all<'a, E: Sendable + 'a>(&mut self, events: impl IntoIterator<Item = &'a E>) -> Result<(), Error> {
+        events.into_iter().try_for_each(|event| self.send(event))
+    }
+
+    /// [`Engine::send`], for an event that was built at run time.
     #[inline]
     pub fn send_row(&mut self, event: &EventRow) -> Result<(), Error> {
-        if self.options.clock == Clock::Wall {
-            self.follow_wall_clock();
-        }
+        self.keep_time();
         self.core.send(&event.0)
     }
 
@@ -119,9 +138,7 @@ impl Engine {
 
     /// Fires the timers that the wall clock has reached. A program that may go quiet calls it by [`Engine::next_deadline`].
     pub fn poll(&mut self) -> Result<(), Error> {
-        if self.options.clock == Clock::Wall {
-            self.follow_wall_clock();
-        }
+        self.keep_time();
         self.core.take_faults()
     }
 
@@ -133,6 +150,13 @@ impl Engine {
             return Err(Error::Refused(format!("the clock is at {}, and cannot go back to {time}", self.now())));
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn keep_time(&mut self) {
+        if self.options.clock == Clock::Wall {
+            self.follow_wall_clock();
+        }
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{Column, Row, RowType, Value};
+use tickweir_vm::{Column, Row, RowType, Type, Value};
 
 use crate::Error;
 
@@ -11,6 +11,16 @@ use crate::Error;
 pub struct EventType(pub(crate) Rc<RowType>);
 
 /// An event whose every value is known to fit its column.
+///
+/// ```
+/// let mut engine = tickweir::Engine::new();
+/// engine.deploy("create schema Quote(symbol string, bid double);
+///                @name('best') select max(bid) as bid from Quote")?;
+/// let quote = engine.event_type("Quote")?.row().with("symbol", "ACME")?.with("bid", 9.5)?;
+/// engine.send(&quote)?;
+/// assert_eq!(engine.rows("best")?[0].get("bid"), Some(&9.5.into()));
+/// # Ok::<(), tickweir::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct EventRow(pub(crate) Row);
 
@@ -41,8 +51,7 @@ impl EventRow {
     #[inline]
     pub fn set(&mut self, slot: usize, value: Value) -> Result<(), Error> {
         let column = self.0.ty().columns.get(slot).ok_or_else(|| Error::unknown("column", &slot.to_string()))?;
-        let fitted =
-            column.ty.coerce(&value).map_err(|fault| Error::Refused(format!("property `{}`: {fault}", column.name)))?;
+        let fitted = fit(column, value)?;
         self.0.make_mut()[slot] = fitted;
         Ok(())
     }
@@ -50,6 +59,16 @@ impl EventRow {
     pub fn values(&self) -> &[Value] {
         self.0.values()
     }
+}
+
+/// The value as the column holds it. Kernels trust the types of columns, so all that callers send passes through here.
+#[inline]
+pub(crate) fn fit(column: &Column, value: Value) -> Result<Value, Error> {
+    // A narrow integer's tag does not vouch for its range.
+    if !matches!(column.ty, Type::Byte | Type::Short | Type::Int) && column.ty.admits(&value) {
+        return Ok(value);
+    }
+    column.ty.coerce(&value).map_err(|fault| Error::Refused(format!("property `{}`: {fault}", column.name)))
 }
 
 impl Clone for EventRow {
