@@ -1,6 +1,7 @@
 //! The `tickweir` command: a thin layer on the engine's public API. It is a library so that tests and benchmarks can call it.
 
 pub mod bench;
+pub mod case;
 mod inspect;
 mod pipe;
 mod rules;
@@ -23,6 +24,8 @@ enum Command {
     Check(inspect::CheckArguments),
     /// Show how each statement will run
     Explain(inspect::ExplainArguments),
+    /// Run cases: EPL, timed events and the rows that should come of them
+    Test(case::Arguments),
     /// Time rules on events that are held in memory
     Bench(bench::Arguments),
     /// Drive an engine with one JSON object a line on standard input
@@ -68,6 +71,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
         Command::Check(arguments) => inspect::check(&arguments),
         Command::Explain(arguments) => inspect::explain(&arguments),
+        Command::Test(arguments) => case::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Pipe(arguments) => pipe::serve(arguments.options()),
         Command::Completions { shell } => completions(shell),

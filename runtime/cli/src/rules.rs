@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tickweir::{Clock, Deployment, Engine, Error, Module, Options, Statement};
+use tickweir::{Clock, CompileError, Deployment, Engine, Error, Module, Options, Statement};
 use tickweir_connect::input::{Merge, Schema, Source};
 use tickweir_connect::time::Unit;
 
 use crate::tell;
+
+const DIAGNOSTICS_MAX: usize = 20;
 
 #[derive(clap::Args)]
 pub struct RuleArguments {
@@ -113,8 +115,7 @@ impl Rules {
             match self.inputs.iter().position(is_blamed) {
                 Some(position) => self.declare_input(position)?,
                 None => {
-                    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-                    bail!(Diagnostics(error.render(&self.file, colour) + &self.inferred_schemas()));
+                    bail!(Diagnostics(render(error, &self.file) + &self.inferred_schemas()));
                 }
             }
         }
@@ -158,6 +159,14 @@ impl Rules {
         let events = Merge::new(self.inputs.into_iter().map(bind).collect::<Result<Vec<_>>>()?);
         Ok(Running { engine: self.engine, events, chosen, deploy_time })
     }
+}
+
+fn render(mut error: CompileError, file: &str) -> String {
+    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let unshown = error.diagnostics.len().saturating_sub(DIAGNOSTICS_MAX);
+    error.diagnostics.truncate(DIAGNOSTICS_MAX);
+    let shown = error.render(file, colour);
+    if unshown == 0 { shown } else { format!("{shown}… and {unshown} more\n") }
 }
 
 /// The words of the rules that could name a property: all but those that are called.
