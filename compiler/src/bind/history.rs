@@ -4,7 +4,7 @@ use tickweir_vm::Type;
 
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Expr, Node};
-use crate::plan::{Previous, Request};
+use crate::plan::{Previous, Request, View};
 use crate::syntax::ast::{Call, ExprKind};
 
 impl<'a> Binder<'a> {
@@ -44,7 +44,9 @@ impl<'a> Binder<'a> {
         let row_type = stream.row.ty.clone();
         let (request, arguments) = match kind {
             Some(kind) => {
-                ensure(stream.windowed, call.span, &format!("`{name}` needs a data window on its stream"))?;
+                let view = self.statement.inputs[input.0 as usize].view.as_ref();
+                let needs = format!("`{name}` needs its stream to have one data window, of a kind that keeps an order");
+                ensure(view.is_some_and(View::has_positions), call.span, &needs)?;
                 (Request::Previous(input, kind), vec![stream.row.clone(), index])
             }
             None => {

@@ -1,16 +1,14 @@
 //! A stream at run time: its origin, then its contained events, then its views.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::cell::{Cell, OnceCell, RefCell};
 
-use hashbrown::HashMap;
-use tickweir_compiler::plan::{self, Origin, Previous};
+use tickweir_compiler::plan::{self, Origin, Previous, Request, UseId};
 use tickweir_vm::{Fault, Row, Value};
 
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Instance, Port, Signal};
 use crate::pattern::Matcher;
-use crate::windows::{self, Window};
+use crate::windows::{self, Prior, Window};
 
 /// Rows that enter and rows that leave, in one step.
 #[derive(Clone, Default)]
@@ -78,15 +76,17 @@ impl Updates {
     }
 }
 
-/// The token of the views' timer. A pattern may use every other.
-const VIEW_TIMER: u64 = u64::MAX;
+/// The token of the views' timer, and of the variables that they follow. A pattern may use every other.
+const VIEWS: u64 = u64::MAX;
 
 pub(crate) struct Input {
     number: u32,
     feed: RefCell<Feed>,
     window: RefCell<Option<Box<dyn Window>>>,
     timer: Cell<Option<(i64, TimerId)>>,
-    prior: Option<Box<RefCell<Prior>>>,
+    /// The variables that the views follow, each with the number by which to stop.
+    followed: Cell<Box<[(UseId, u64)]>>,
+    prior: OnceCell<Box<RefCell<Prior>>>,
 }
 
 enum Feed {
@@ -96,24 +96,15 @@ enum Feed {
     Consumer(u64),
 }
 
-/// For each row that has not left, the rows that came before it.
-#[derive(Default)]
-struct Prior {
-    latest: VecDeque<Row>,
-    before: HashMap<usize, Box<[Row]>>,
-    /// Forgotten at the next delta, once their results have been computed.
-    left: Vec<usize>,
-}
-
 impl Input {
-    pub fn new((number, plan): (usize, &plan::Input)) -> Self {
-        let prior = (plan.prior > 0).then(Box::default);
+    pub fn new((number, _): (usize, &plan::Input)) -> Self {
         Self {
             number: number as u32,
             feed: RefCell::new(Feed::Stopped),
             window: RefCell::default(),
             timer: Cell::default(),
-            prior,
+            followed: Cell::default(),
+            prior: OnceCell::new(),
         }
     }
 
@@ -128,8 +119,13 @@ impl Input {
 
     pub fn start(&self, cx: Cx<'_>, instance: &Instance) {
         let plan = self.plan(cx);
-        *self.window.borrow_mut() = plan.view.as_ref().map(|view| windows::build(cx, view));
+        *self.window.borrow_mut() = plan.view.as_ref().map(|view| windows::build(cx, view, &[]));
         self.rearm(cx);
+        let follow = |variable| (variable, cx.variable(variable).consumers.add(cx, self.port(VIEWS)));
+        self.followed.set(plan.view.iter().flat_map(plan::View::variables).map(follow).collect());
+        if plan.prior > 0 {
+            self.prior.get_or_init(|| Box::new(RefCell::new(Prior::new(self.prior_distances(cx), plan.view.is_some()))));
+        }
         *self.feed.borrow_mut() = match &plan.origin {
             Origin::Filter(filter) => Feed::Filter(cx.add_filter(filter, None, self.port(0))),
             Origin::Pattern(pattern) => Feed::Pattern(Box::new(Matcher::start(cx, pattern, self.port(0), None))),
@@ -141,7 +137,16 @@ impl Input {
         }
     }
 
+    fn prior_distances(&self, cx: Cx<'_>) -> Vec<usize> {
+        let distance = |request: &Request| match request {
+            Request::Prior(input, distance) if input.0 == self.number => Some(*distance),
+            _ => None,
+        };
+        cx.plan().requests.iter().filter_map(distance).collect()
+    }
+
     pub fn stop(&self, cx: Cx<'_>) {
+        self.followed.take().iter().for_each(|(variable, serial)| cx.variable(*variable).consumers.remove(*serial));
         self.timer.take().inspect(|(_, timer)| cx.cancel(*timer));
         match (self.feed.replace(Feed::Stopped), &self.plan(cx).origin) {
             (Feed::Filter(handle), _) => cx.remove_filter(handle),
@@ -160,7 +165,11 @@ impl Input {
             tracing::info!(target: "tickweir::audit", statement = &*cx.plan().name, stream = &*row.ty().name, ?row, "event");
         }
         match (signal, &plan.origin) {
-            (Signal::Timer, _) if token == VIEW_TIMER => self.expire(cx, instance),
+            (Signal::Timer, _) if token == VIEWS => self.expire(cx, instance),
+            (Signal::Changes(_), _) if token == VIEWS => {
+                self.window.borrow_mut().iter_mut().for_each(|window| window.reconsider(cx));
+                self.rearm(cx);
+            }
             (Signal::Event(_) | Signal::Timer, Origin::Pattern(_)) => {
                 if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
                     matcher.signal(cx, token, signal);
@@ -238,16 +247,17 @@ impl Input {
         change(self.window.borrow_mut().as_mut(), &mut updates);
         self.rearm(cx);
         for delta in updates.posted() {
-            self.prior.as_ref().inspect(|prior| prior.borrow_mut().enter(delta, plan));
+            self.prior.get().inspect(|prior| prior.borrow_mut().update(delta));
             instance.read(cx, plan.reader, delta);
         }
         updates.clear();
         cx.core.spare_updates.set(updates);
     }
 
+    /// A deadline that has saturated never comes.
     #[inline]
     fn deadline(&self) -> Option<i64> {
-        self.window.borrow().as_ref()?.deadline()
+        self.window.borrow().as_ref()?.deadline().filter(|deadline| *deadline < i64::MAX)
     }
 
     #[inline]
@@ -255,7 +265,7 @@ impl Input {
         let deadline = self.deadline();
         if deadline != self.timer.get().map(|(time, _)| time) {
             self.timer.take().inspect(|(_, timer)| cx.cancel(*timer));
-            self.timer.set(deadline.map(|time| (time, cx.schedule(time, self.port(VIEW_TIMER)))));
+            self.timer.set(deadline.map(|time| (time, cx.schedule(time, self.port(VIEWS)))));
         }
     }
 
@@ -282,21 +292,7 @@ impl Input {
     }
 
     pub fn prior(&self, row: &Row, back: usize) -> Option<Row> {
-        self.prior.as_ref()?.borrow().before.get(&row.identity())?.get(back).cloned()
-    }
-}
-
-impl Prior {
-    /// Each list begins with its own row, which keeps that identity from being reused.
-    fn enter(&mut self, delta: &Delta, plan: &plan::Input) {
-        let retains = plan.view.is_some() || matches!(plan.origin, Origin::Window { .. });
-        self.left.drain(..).for_each(|identity| drop(self.before.remove(&identity)));
-        for row in &delta.entering {
-            self.latest.truncate(plan.prior);
-            self.latest.push_front(row.clone());
-            self.before.insert(row.identity(), self.latest.iter().cloned().collect());
-        }
-        self.left.extend(if retains { &delta.leaving } else { &delta.entering }.iter().map(Row::identity));
+        self.prior.get()?.borrow().before(row, back)
     }
 }
 

@@ -1,0 +1,49 @@
+//! The expression of `#expr` and `#expr_batch`.
+
+use std::rc::Rc;
+
+use tickweir_vm::Type;
+use tickweir_vm::accumulators::Leaving;
+use tickweir_vm::bytecode::Area;
+
+use super::Subject;
+use super::derived::aggregating;
+use crate::Diagnostic;
+use crate::bind::input::in_slots;
+use crate::bind::{Binder, Bound};
+use crate::ir::{Expr, Node};
+use crate::lower::Step;
+use crate::plan::{Expiry, Request};
+use crate::syntax::ast;
+
+impl<'a> Binder<'a> {
+    pub(super) fn expiry(&mut self, tree: &ast::Expr<'a>, subject: &Subject, batches: bool) -> Bound<Rc<Expiry>> {
+        let row = Type::Row(subject.ty.clone());
+        let types = [Type::Int, Type::Int, row.clone(), Type::Long, row, Type::Long];
+        let vars = Expiry::PROPERTIES.map(|_| self.new_var());
+        let properties = Expiry::PROPERTIES.into_iter().zip(vars).zip(types);
+        // Another window beside this one may take any row away.
+        let scope = aggregating(&subject.scope, Leaving::AnyOrder)
+            .with_locals(properties.map(|((name, var), ty)| (name.into(), Expr::var(var, ty))));
+        let condition = self.condition(&scope, tree)?;
+
+        let Some((totals, layout)) = self.totals(&scope, subject.var, Leaving::AnyOrder) else {
+            return Err(Diagnostic::unsupported(tree.span, "a window's built-in properties within an aggregate"));
+        };
+        let mut variables = Vec::new();
+        for expr in layout.inputs.iter().chain([&condition]) {
+            expr.any(&mut |part| {
+                if let Node::Ask { request, .. } = *part.node
+                    && let Request::Variable(variable) = self.statement.requests[request as usize]
+                {
+                    variables.push(variable);
+                }
+                false
+            });
+        }
+        let label = if batches { "end of batch" } else { "keep oldest" };
+        let placement = in_slots(Area::Other, [subject.var].into_iter().chain(vars));
+        let condition = self.stateful_kernel(label, [Step::Require(condition)], &placement, &layout);
+        Ok(Rc::new(Expiry { totals, condition, variables }))
+    }
+}
