@@ -134,8 +134,8 @@ impl<'a> Binder<'a> {
         if let resolved @ Some(_) = self.aggregate(scope, call, &links[1..])? {
             return Ok(resolved);
         }
-        if let Some(value) = self.function(scope, call)? {
-            return Ok(Some((value, 1)));
+        if let resolved @ Some(_) = self.function(scope, call, &links[1..])? {
+            return Ok(resolved);
         }
         match scope.property(call.name)? {
             Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),

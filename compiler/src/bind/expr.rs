@@ -103,7 +103,7 @@ impl<'a> Binder<'a> {
     }
 
     /// An expression of exactly this type.
-    fn typed(&mut self, scope: &Scope, tree: &ast::Expr<'a>, ty: &Type) -> Bound<Expr> {
+    pub(super) fn typed(&mut self, scope: &Scope, tree: &ast::Expr<'a>, ty: &Type) -> Bound<Expr> {
         let expr = self.expr(scope, tree)?;
         if expr.ty == *ty {
             Ok(expr)

@@ -1,4 +1,8 @@
 //! The Rust functions behind what kernels do not compute inline. Each constructor gives a [`Function`](crate::Function).
 
+pub mod cast;
+pub mod enumeration;
+pub mod java;
+pub mod matching;
 pub mod operators;
 pub mod structure;

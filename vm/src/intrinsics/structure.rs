@@ -13,6 +13,22 @@ pub fn make_list() -> Function {
     Function::new("list", |items| Ok(items.to_vec().into()))
 }
 
+/// Nested lists of the given lengths, outermost first, with `filler` in every place.
+pub fn filled_list(filler: Value) -> Function {
+    const ITEMS_MAX: usize = 1 << 24;
+    Function::new("filled_list", move |lengths| {
+        let mut items = 1_usize;
+        lengths.iter().rev().try_fold(filler.clone(), |item, length| {
+            let count = length.as_i64().and_then(|length| usize::try_from(length).ok()).unwrap_or(usize::MAX);
+            items = items.saturating_mul(count.max(1));
+            if items > ITEMS_MAX {
+                return Err(Fault::new(format!("an array cannot have length {length}")));
+            }
+            Ok(vec![item; count].into())
+        })
+    })
+}
+
 /// The item of a list at an index; null past its end, as for an event's indexed property.
 pub fn item_or_null() -> Function {
     Function::new("item", |operands| Ok(item(&operands[0], &operands[1]).cloned().into()))
@@ -57,6 +73,11 @@ pub fn member<'a>(owner: &'a Value, key: &Value) -> Option<&'a Value> {
 
 pub fn member_or_null() -> Function {
     Function::new("member", |operands| Ok(member(&operands[0], &operands[1]).cloned().into()))
+}
+
+/// Whether this finds a member or an item, so that [`has_member`] takes the same arguments.
+pub fn is_lookup(function: &Function) -> bool {
+    matches!(function.name(), "member" | "item")
 }
 
 pub fn has_member() -> Function {

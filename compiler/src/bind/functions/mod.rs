@@ -1,40 +1,98 @@
 //! Built-in functions, methods, and the everyday Java that rule sets contain.
 
+mod cast;
+mod enumeration;
+mod java;
+mod matching;
+mod scalar;
+mod spatial;
+
+use std::ops::RangeInclusive;
+
 use super::chain::Resolved;
-use super::{Binder, Bound, Scope};
-use crate::Diagnostic;
+use super::{Binder, Bound, Scope, refuse};
 use crate::ir::Expr;
-use crate::syntax::ast::{self, Call, Link};
+use crate::syntax::ast::{self, Call, ExprKind, Link};
+
+/// The functions of this module, then those that history, grouping and the aggregates bind.
+const NAMES: &str = "coalesce current_timestamp event_identity_equals exists istream max min point rectangle typeof \
+    cast instanceof prev prevcount prevtail prevwindow prior grouping grouping_id \
+    avedev avg count countever first firstever fmax fmaxever fmin fminever last lastever leaving maxby maxbyever \
+    maxever median minby minbyever minever nth rate sorted stddev sum window";
 
 impl<'a> Binder<'a> {
-    /// A built-in function that is no aggregate, if there is one of this name.
-    pub(super) fn function(&mut self, _scope: &Scope, _call: &Call<'a>) -> Bound<Option<Expr>> {
-        Ok(None)
+    /// A built-in function that is no aggregate, if there is one of this name. `rest` is the links after the call.
+    pub(super) fn function(&mut self, scope: &Scope, call: &Call<'a>, rest: &[Link<'a>]) -> Bound<Resolved> {
+        if let Some(test) = self.spatial_test(scope, call, rest)? {
+            return Ok(Some((test, 2)));
+        }
+        Ok(self.scalar_function(scope, call)?.map(|value| (value, 1)))
     }
 
     /// The names of all functions and aggregates, for suggestions.
     pub(super) fn function_names(&self) -> Vec<String> {
-        self.compiler.extensions.functions.keys().cloned().collect()
-    }
-
-    /// A chain that begins with a Java class, such as `Math.abs(x)`.
-    pub(super) fn static_member(&mut self, _scope: &Scope, _links: &[Link<'a>]) -> Bound<Resolved> {
-        Ok(None)
+        let extensions = &self.compiler.extensions;
+        let registered = extensions.functions.keys().chain(extensions.aggregates.keys()).cloned();
+        NAMES.split_whitespace().map(String::from).chain(registered).collect()
     }
 
     /// A method of `owner`, if it has one of this name. The count includes the call; `rest` is the links after it.
     pub(super) fn method(
         &mut self,
-        _scope: &Scope,
-        _owner: &Expr,
-        _call: &Call<'a>,
-        _rest: &[Link<'a>],
+        scope: &Scope,
+        owner: &Expr,
+        call: &Call<'a>,
+        rest: &[Link<'a>],
     ) -> Bound<Resolved> {
-        Ok(None)
+        if let Some(value) = self.enumeration(scope, owner, call)? {
+            return Ok(Some((value, 1)));
+        }
+        let _ = rest;
+        Ok(self.java_method(scope, owner, call)?.map(|value| (value, 1)))
     }
 
     /// `like`, `regexp`, `cast`, `instanceof`, and `new` with a class or an array.
-    pub(super) fn special_form(&mut self, _scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
-        Err(Diagnostic::unsupported(tree.span, "this expression"))
+    pub(super) fn special_form(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
+        let unless = |negated: bool, test: Expr| if negated { test.not() } else { test };
+        match tree.kind {
+            ExprKind::Like { negated, value, pattern, escape } => {
+                Ok(unless(negated, self.like(scope, value, pattern, escape)?))
+            }
+            ExprKind::Regexp { negated, value, pattern } => Ok(unless(negated, self.regexp(scope, value, pattern)?)),
+            ExprKind::Cast { value, ty, options } => self.cast(scope, value, &ty, options, tree.span),
+            ExprKind::InstanceOf { value, types } => self.instance_of(scope, value, types),
+            ExprKind::NewObject { ty, arguments } => self.new_object(scope, ty.name, arguments, tree.span),
+            ExprKind::NewArray { ty, lengths, items } => self.new_array(scope, &ty, lengths, items),
+            _ => unreachable!("`expr` binds the other forms"),
+        }
     }
+
+    /// As `sharing`, for several values.
+    pub(super) fn sharing_all(
+        &mut self,
+        values: &[Expr],
+        body: impl FnOnce(&mut Self, &[Expr]) -> Bound<Expr>,
+    ) -> Bound<Expr> {
+        type Body<'b, 'a> = Box<dyn FnOnce(&mut Binder<'a>, &[Expr]) -> Bound<Expr> + 'b>;
+        fn share<'a>(binder: &mut Binder<'a>, shared: &[Expr], rest: &[Expr], body: Body<'_, 'a>) -> Bound<Expr> {
+            let [next, rest @ ..] = rest else { return body(binder, shared) };
+            binder.sharing(next.clone(), |binder, next| {
+                share(binder, &[shared, std::slice::from_ref(next)].concat(), rest, body)
+            })
+        }
+        share(self, &[], values, Box::new(body))
+    }
+}
+
+fn expect_arguments(call: &Call<'_>, allowed: RangeInclusive<usize>) -> Bound<()> {
+    let count = match (*allowed.start(), *allowed.end()) {
+        _ if allowed.contains(&call.arguments.len()) && !call.distinct => return Ok(()),
+        _ if call.distinct => return refuse(call.span, "only aggregates take `distinct`"),
+        (0, 0) => "no arguments".to_owned(),
+        (1, 1) => "one argument".to_owned(),
+        (least, usize::MAX) => format!("at least {least} arguments"),
+        (least, most) if least == most => format!("{least} arguments"),
+        (least, most) => format!("{least} to {most} arguments"),
+    };
+    refuse(call.span, format!("`{}` takes {count}", call.name.text))
 }

@@ -1,0 +1,55 @@
+//! Points and rectangles. The tests are plain comparisons, so indexes can answer them.
+
+use tickweir_vm::Type;
+use tickweir_vm::bytecode::Test;
+
+use crate::bind::expr::compare;
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
+use crate::ir::Expr;
+use crate::syntax::ast::{self, BinaryOp, Call, ExprKind, Link};
+
+impl<'a> Binder<'a> {
+    /// `point(x, y).inside(rectangle(…))` or `rectangle(…).intersects(rectangle(…))`.
+    pub(super) fn spatial_test(&mut self, scope: &Scope, shape: &Call<'a>, rest: &[Link<'a>]) -> Bound<Option<Expr>> {
+        let is_point = shape.name.is("point");
+        let (true, [Link::Call(test), ..]) = (is_point || shape.name.is("rectangle"), rest) else { return Ok(None) };
+        let (method, count) = if is_point { ("inside", 2) } else { ("intersects", 4) };
+        let area = match test.arguments {
+            [ast::Expr { kind: ExprKind::Chain { head: None, links: [Link::Call(area)] }, .. }]
+                if test.name.is(method) && area.name.is("rectangle") =>
+            {
+                area
+            }
+            _ => return refuse(test.span, format!("expected `{method}(rectangle(x, y, width, height))`")),
+        };
+        let operands = [self.coordinates(scope, shape, count)?, self.coordinates(scope, area, 4)?].concat();
+        let span = test.span;
+        let along_both_axes = |this: &mut Self, operands: &[Expr]| {
+            let operands: Vec<_> = operands.iter().map(|operand| operand.convert(&Type::Double)).collect();
+            let (shape, area) = operands.split_at(count);
+            let mut terms = Vec::new();
+            for axis in 0..2 {
+                let mut far =
+                    |edges: &[Expr]| this.binary(BinaryOp::Add, edges[axis].clone(), edges[axis + 2].clone(), span);
+                let (reach, below) =
+                    if is_point { (shape[axis].clone(), Test::Less) } else { (far(shape)?, Test::LessOrEqual) };
+                terms.push(compare(Test::GreaterOrEqual, &reach, &area[axis], span)?);
+                terms.push(compare(below, &shape[axis], &far(area)?, span)?);
+            }
+            Ok(Expr::and(terms))
+        };
+        self.sharing_all(&operands, along_both_axes).map(Some)
+    }
+
+    /// A shape may also name a `filterindex`. That is advice which we do not need: filters are indexed anyway.
+    fn coordinates(&mut self, scope: &Scope, shape: &Call<'a>, count: usize) -> Bound<Vec<Expr>> {
+        let is_advice = |tree: &&ast::Expr<'a>| {
+            matches!(tree.kind, ExprKind::Named { name, values: [ast::Expr { kind: ExprKind::Chain { .. }, .. }] }
+                if name.is("filterindex"))
+        };
+        let numbers = self.exprs(scope, shape.arguments.iter().filter(|tree| !is_advice(tree)))?;
+        let fits = numbers.len() == count && numbers.iter().all(|number| number.ty.is_numeric());
+        ensure(fits, shape.span, &format!("`{}` takes {count} numbers", shape.name.text))?;
+        Ok(numbers)
+    }
+}
