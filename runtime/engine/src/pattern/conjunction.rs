@@ -2,9 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 use tickweir_compiler::plan::PatternOperator;
-use tickweir_vm::Row;
+use tickweir_vm::{Fault, Row};
 
-use super::run::{Operand, Run};
+use super::run::{Operand, Run, STATES_MAX};
 use super::states::{Memory, StateId};
 
 /// The earlier matches of one operand.
@@ -29,6 +29,10 @@ impl Run<'_> {
         let others = || kept[..width].iter().enumerate().filter(|(other, _)| *other != position).map(|(_, kept)| kept);
         if others().any(|matches| matches.is_empty()) {
             return kept[position].push(found);
+        }
+        if others().fold(1, |count, matches| matches.len().saturating_mul(count)) > STATES_MAX {
+            self.cx.fail(Fault::new(format!("an `and` in a pattern has more than {STATES_MAX} matches at once")));
+            return self.failed(id);
         }
         let keep = others_can_match.then(|| found.clone());
         let mut combined: Kept = smallvec![found];

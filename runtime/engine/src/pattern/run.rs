@@ -10,7 +10,7 @@ use super::states::{Memory, StateId, States};
 use crate::instance::{Cx, Port};
 
 /// The most live states of one pattern.
-const STATES_MAX: usize = 50_000_000;
+pub(super) const STATES_MAX: usize = 50_000_000;
 /// How deeply starts may nest. Beyond the pattern's own depth, only steps that are true at once add to it.
 const START_DEPTH_MAX: usize = 400;
 
