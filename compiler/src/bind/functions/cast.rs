@@ -24,7 +24,9 @@ impl<'a> Binder<'a> {
         let (value, ty) = (self.expr(scope, value)?, self.type_named(target)?);
         let result = match options {
             [] => cast_to(value, ty),
-            //DATEFORMAT
+            [ast::Expr { kind: ExprKind::Named { name, values: [pattern] }, .. }] if name.is("dateformat") => {
+                self.parse_date(scope, value, ty, pattern, span)?
+            }
             [other, ..] => return refuse(other.span, "the only option of `cast` is one `dateformat`"),
         };
         // A constant that cannot be cast is a mistake in the rule.

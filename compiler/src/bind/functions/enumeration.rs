@@ -198,7 +198,7 @@ impl Enumeration<'_, '_> {
     fn leading_count(&mut self) -> Bound<Expr> {
         self.count(|this, turn| {
             let unbroken = compare(Test::Equal, &turn.total, &turn.index, this.call.span)?;
-            Ok(Expr::and(vec![unbroken, this.predicate(turn)?]))
+            Ok(Expr::and(vec![unbroken, this.keeps(turn)?]))
         })
     }
 

@@ -1,7 +1,9 @@
 //! Built-in functions, methods, and the everyday Java that rule sets contain.
 
 mod cast;
+mod dates;
 mod enumeration;
+mod intervals;
 mod java;
 mod matching;
 mod scalar;
@@ -47,7 +49,9 @@ impl<'a> Binder<'a> {
         if let Some(value) = self.enumeration(scope, owner, call)? {
             return Ok(Some((value, 1)));
         }
-        let _ = rest;
+        if let resolved @ Some(_) = self.date_method(scope, owner, call, rest)? {
+            return Ok(resolved);
+        }
         Ok(self.java_method(scope, owner, call)?.map(|value| (value, 1)))
     }
 
