@@ -4,7 +4,7 @@ use tickweir_vm::Type;
 
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Span;
-use crate::ir::{Expr, Var};
+use crate::ir::{Expr, Node, Var};
 use crate::syntax::ast::{self, Call, Grouping};
 
 /// The most groupings that one rollup, cube or list of sets may give.
@@ -48,9 +48,11 @@ impl<'a> Binder<'a> {
             level.dedup();
         }
         ensure(!has_repeats(&levels), span, "this `group by` gives one grouping twice")?;
+        let varies = keys.is_empty() || keys.iter().any(|key: &GroupKey| key.value.as_constant().is_none());
+        ensure(varies, span, "a `group by` needs a property")?;
         if items.iter().any(|item| !matches!(item, Grouping::Expr(_) | Grouping::Combined(_))) {
             ensure(!keys.is_empty(), span, "the overall grouping cannot be the only one")?;
-            keys.iter_mut().for_each(|key: &mut GroupKey| key.absent = Some(self.new_var()));
+            keys.iter_mut().for_each(|key| key.absent = Some(self.new_var()));
         }
         Ok((keys, levels))
     }
@@ -132,17 +134,24 @@ fn has_repeats<T: PartialEq>(items: &[T]) -> bool {
     (1..items.len()).any(|position| items[..position].contains(&items[position]))
 }
 
-/// `expr` as the results of one level see it: the keys that the level leaves out are null.
+/// `expr` as the results of one level see it: the keys that the level leaves out are null, and so are the properties
+/// that only those read.
 pub(super) fn at_level(expr: &Expr, keys: &[GroupKey], level: &[usize]) -> Expr {
+    let reads = |key: &GroupKey, property: &Expr| key.value.any(&mut |part| part.node == property.node);
     expr.rewrite(&mut |part| {
-        keys.iter().enumerate().find_map(|(position, key)| match (key.absent?, level.contains(&position)) {
-            (absent, present) if *part.node == crate::ir::Node::Var(absent) => {
-                Some(Expr::constant(i32::from(!present), Type::Int))
-            }
-            (_, present) if part.node == key.value.node => {
+        let mut rolled_up = keys.iter().enumerate().filter_map(|(position, key)| Some((position, key, key.absent?)));
+        let of_key = rolled_up.find_map(|(position, key, absent)| match level.contains(&position) {
+            present if *part.node == Node::Var(absent) => Some(Expr::constant(i32::from(!present), Type::Int)),
+            present if part.node == key.value.node => {
                 Some(if present { part.clone() } else { Expr::null(part.ty.clone()) })
             }
             _ => None,
-        })
+        });
+        let is_left_out = || {
+            matches!(&*part.node, Node::Field(row, _) if matches!(*row.node, Node::Var(_)))
+                && keys.iter().any(|key| reads(key, part))
+                && !level.iter().any(|position| reads(&keys[*position], part))
+        };
+        of_key.or_else(|| is_left_out().then(|| Expr::null(part.ty.clone())))
     })
 }

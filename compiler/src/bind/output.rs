@@ -14,11 +14,6 @@ const PLACE: &str = "an `output` clause";
 impl<'a> Binder<'a> {
     pub(super) fn output(&mut self, select: &ast::Select<'a>, clauses: &Clauses) -> Bound<Option<Output>> {
         let Some(tree) = select.output else { return Ok(None) };
-        ensure(
-            tree.trigger.is_some() || tree.terminated.is_some() || tree.after.is_some(),
-            tree.span,
-            "expected `after`, `every`, `at` or `when`",
-        )?;
         let schedule = match tree.trigger {
             Some(OutputTrigger::Every(every)) => Some(Schedule::Every(self.output_rate(every)?)),
             Some(OutputTrigger::At(fields)) => {

@@ -59,8 +59,11 @@ impl<'a> Binder<'a> {
             aggregation.starts_anew = join.is_unidirectional();
         }
         let output = self.output(select, &clauses)?;
-        let iterable_unbound = self.statement.directives.iterable_unbound && sources.leaving == Leaving::Never;
-        Ok((Body::Query(Rc::new(Query { source, results, output, delivery, iterable_unbound })), ty))
+        let unbound = matches!(source, Source::Input(_)) && sources.leaving == Leaving::Never;
+        let iterable_unbound = unbound && self.statement.directives.iterable_unbound;
+        let snapshots = select.output.is_some_and(|output| output.mode == ast::OutputMode::Snapshot);
+        let iterable = !(unbound && results.is_grouped()) || iterable_unbound || snapshots;
+        Ok((Body::Query(Rc::new(Query { source, results, output, delivery, iterable, iterable_unbound })), ty))
     }
 
     fn single_stream(&mut self, select: &ast::Select<'a>, tree: &ast::Stream<'a>) -> Bound<(Source, Sources, Clauses)> {

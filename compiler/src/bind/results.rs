@@ -121,7 +121,9 @@ impl<'a> Binder<'a> {
                 .all(|used| grouped.contains(used) || grouped.contains(&(used.0, None)))
         };
         let having_is_grouped = within_keys(having.iter().collect());
-        if let Some(tree) = select.having.filter(|_| !grouped.is_empty() && !having_is_grouped) {
+        if let Some(tree) =
+            select.having.filter(|_| !(grouped.is_empty() || aggregates.is_empty() || having_is_grouped))
+        {
             return refuse(tree.span, "a property in `having` must be in an aggregate, or in the `group by`");
         }
         let per_group = (!aggregates.is_empty() || !keys.is_empty())

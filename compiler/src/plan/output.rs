@@ -20,9 +20,14 @@ pub struct Output {
 }
 
 impl Output {
-    /// Whether it only has an `after`.
+    /// Whether results are due as soon as they exist.
     pub fn holds_nothing(&self) -> bool {
         self.schedule.is_none() && self.terminated.is_none()
+    }
+
+    /// The variables whose changes can make results due.
+    pub fn watched(&self) -> &[UseId] {
+        if let Some(Schedule::When(when)) = &self.schedule { &when.variables } else { &[] }
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Query {
     pub results: Results,
     pub output: Option<Output>,
     pub delivery: Delivery,
+    /// Groups that have no window behind them can be listed only if the statement asks for that.
+    pub iterable: bool,
     /// Without a window, the last row is still kept for iteration.
     pub iterable_unbound: bool,
 }

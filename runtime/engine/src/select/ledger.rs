@@ -29,8 +29,8 @@ impl Ledger {
         self.0.get_mut(&identity(row))
     }
 
-    pub fn close(&mut self, row: &Row) -> Option<Entry> {
-        self.0.remove(&identity(row))
+    pub fn close(&mut self, row: &Row) {
+        self.0.remove(&identity(row));
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Homes) -> bool) {

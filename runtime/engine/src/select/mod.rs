@@ -74,15 +74,17 @@ impl Select {
                 self.stages.batch.entering.extend(rows);
             }
         }
+        if let Some(throttle) = &mut self.stages.throttle {
+            throttle.conclude(cx);
+        }
     }
 
     /// Lets output control act on something other than rows.
     fn prompt(&mut self, cx: Cx<'_>, is_due: impl FnOnce(&mut Throttle) -> bool) {
         let Stages { processor, throttle: Some(throttle), outcomes, .. } = &mut self.stages else { return };
-        if is_due(throttle) {
-            let due = throttle.flush(processor.pass(cx, &self.plan.results, &[]), outcomes);
-            self.give(cx, due);
-        }
+        let pass = processor.pass(cx, &self.plan.results, &[]);
+        let due = if is_due(throttle) { throttle.flush(pass, outcomes) } else { Due::Nothing };
+        self.give(cx, due);
     }
 
     #[inline]
@@ -158,6 +160,9 @@ impl Operator for Select {
     }
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
+        if !self.plan.iterable {
+            return Vec::new();
+        }
         let rows = self.source_rows(cx);
         if self.plan.source.is_pushed() {
             self.stages.processor.current(cx, &self.plan.results, Some(&rows), &[])

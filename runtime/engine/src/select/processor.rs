@@ -8,6 +8,7 @@ use tickweir_vm::{Frame, Row, Value};
 
 use super::groups::{Group, Groups};
 use super::ledger::Ledger;
+use super::results::Side;
 use crate::input::Delta;
 use crate::instance::Cx;
 
@@ -155,38 +156,42 @@ impl Pass<'_> {
         }
     }
 
-    /// Adds the entering rows to their groups, and takes the leaving ones out.
+    #[inline]
     pub fn aggregate(&mut self, delta: &Delta) {
-        let (cx, plan, other) = (self.cx, self.plan, self.other);
+        self.apply(delta, Side::Entering);
+        self.apply(delta, Side::Leaving);
+    }
+
+    /// Adds the entering rows to their groups, or takes the leaving ones out.
+    #[inline]
+    pub fn apply(&mut self, delta: &Delta, side: Side) {
+        let (cx, plan, Processor { levels, ledger, entering, leaving, .. }) = (self.cx, self.plan, &mut *self.state);
         let Some(aggregation) = &plan.aggregation else { return };
-        let Processor { levels, ledger, entering, leaving, .. } = self.state;
-        let change = |groups: &mut Groups, group: u32, row: &Row, saved: &mut [Value], enters: bool| {
-            let table_row = table_row(cx, plan, groups, group);
-            let other = table_row.as_ref().map_or(other, std::slice::from_ref);
-            let mut frame = Frame { row: Some(row), other, saved, state: Some(&mut groups.state), group, ..cx.frame() };
-            let group = &mut groups.table[group];
-            let changed = match enters {
-                true => cx.run(&aggregation.enter, &mut frame),
-                // A row whose inputs faulted never entered; it faults again here, and that is no news.
-                false => group.rows > 0 && aggregation.leave.run(&mut frame).is_ok(),
-            };
-            if changed {
-                (group.rows, group.changed) = (if enters { group.rows + 1 } else { group.rows - 1 }, true);
-            }
-            changed
-        };
-        for (row, homes) in delta.entering.iter().zip(entering) {
-            let entry = aggregation.saved.and_then(|_| ledger.get(row));
-            let saved = entry.map_or(&mut [][..], |entry| &mut entry.saved);
-            if !levels.iter_mut().zip(&*homes).all(|(groups, home)| change(groups, *home, row, saved, true)) {
+        let enters = side == Side::Entering;
+        for (row, homes) in side.of(delta).iter().zip(if enters { entering } else { leaving }) {
+            let saved = aggregation.saved.and_then(|_| ledger.get(row)).map_or(&mut [][..], |entry| &mut entry.saved);
+            let applied = levels.iter_mut().zip(&*homes).all(|(groups, &group)| {
+                let table_row = table_row(cx, plan, groups, group);
+                let other = table_row.as_ref().map_or(self.other, std::slice::from_ref);
+                let state = Some(&mut groups.state);
+                let mut frame = Frame { row: Some(row), other, saved: &mut *saved, state, group, ..cx.frame() };
+                let group = &mut groups.table[group];
+                let applied = match side {
+                    Side::Entering => cx.run(&aggregation.enter, &mut frame),
+                    // A row whose inputs faulted never entered; it faults again here, and that is no news.
+                    Side::Leaving => group.rows > 0 && aggregation.leave.run(&mut frame).is_ok(),
+                };
+                if applied {
+                    (group.rows, group.changed) = (if enters { group.rows + 1 } else { group.rows - 1 }, true);
+                }
+                applied
+            });
+            if enters && !applied {
                 homes.clear();
+            }
+            if aggregation.saved.is_some() && !(enters && applied) {
                 ledger.close(row);
             }
-        }
-        for (row, homes) in delta.leaving.iter().zip(leaving) {
-            let mut entry = aggregation.saved.and_then(|_| ledger.close(row));
-            let saved = entry.as_mut().map_or(&mut [][..], |entry| &mut entry.saved);
-            levels.iter_mut().zip(&*homes).for_each(|(groups, home)| _ = change(groups, *home, row, saved, false));
         }
     }
 

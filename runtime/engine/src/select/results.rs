@@ -105,7 +105,7 @@ impl Pass<'_> {
         let unwindowed = plan.aggregation.as_ref().is_some_and(|aggregation| !aggregation.windowed);
         for (level, kernels) in plan.levels.iter().enumerate() {
             let keyed = kernels.key.is_some();
-            match rows.filter(|_| !plan.per_group || (keyed && !unwindowed)) {
+            match rows.filter(|_| !plan.per_group || (plan.is_grouped() && !unwindowed)) {
                 Some(rows) => self.current_of_rows(level, rows, &mut outcomes),
                 None => {
                     self.state.levels[level].touch_where(|group| group.rows > 0 || !keyed);

@@ -8,7 +8,7 @@ use super::pacer::Tally;
 use crate::cron;
 use crate::input::Delta;
 use crate::instance::Cx;
-use crate::select::outcomes::Outcomes;
+use crate::select::outcomes::{Outcome, Outcomes};
 use crate::select::processor::{Pass, Place};
 use crate::select::results::Side;
 
@@ -17,11 +17,18 @@ const SWEPT_GATES_MIN: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct FirstOfGroups {
-    /// The groups that the current delta gives a result for, each with the row that opened its gate.
-    opened: Vec<(Place, Row)>,
+    opened: Vec<Opened>,
     gates: usize,
     /// How many gates the last sweep left.
     gates_kept: usize,
+}
+
+/// A group that the current delta gives a result for.
+struct Opened {
+    place: Place,
+    /// The last row to open its gate.
+    row: Row,
+    before: Option<Outcome>,
 }
 
 /// Lets a group's first row through, and then none until the schedule allows.
@@ -80,6 +87,7 @@ impl FirstOfGroups {
             pass.aggregate(delta);
         }
         for side in [Side::Entering, Side::Leaving] {
+            let known = self.opened.len();
             for (position, row) in side.of(delta).iter().enumerate() {
                 for level in 0..pass.homes_of(side, position).len() {
                     let place = Place { level, group: pass.homes_of(side, position)[level] };
@@ -88,19 +96,21 @@ impl FirstOfGroups {
                     }
                 }
             }
+            let plan = pass.plan;
+            for opened in self.opened[known..].iter_mut().filter(|_| plan.leaving && plan.per_group) {
+                opened.before = pass.of_group(opened.place, Side::Leaving);
+            }
+            if !picky {
+                pass.apply(delta, side);
+            }
         }
-        self.opened.sort_by_key(|(place, _)| place.level);
-        if pass.plan.leaving && pass.plan.per_group {
-            out.leaving.extend(self.opened.iter().filter_map(|(place, _)| pass.of_group(*place, Side::Leaving)));
-        }
-        if !picky {
-            pass.aggregate(delta);
-        }
-        for (place, row) in self.opened.drain(..) {
+        self.opened.sort_by_key(|opened| opened.place.level);
+        for Opened { place, row, before } in self.opened.drain(..) {
             if let Claim::Gated(gate) = &mut pass.group(place).claim {
                 gate.opened_as = None;
             }
             out.entering.extend(pass.of_row(place, Some(&row), Side::Entering));
+            out.leaving.extend(before);
         }
         pass.release();
         if self.gates >= SWEPT_GATES_MIN.max(2 * self.gates_kept) {
@@ -120,10 +130,10 @@ impl FirstOfGroups {
             && gate.opens(cx, output, side)
         {
             match gate.opened_as {
-                Some(position) => self.opened[position].1 = row.clone(),
+                Some(position) => self.opened[position].row = row.clone(),
                 None => {
                     gate.opened_as = Some(self.opened.len());
-                    self.opened.push((place, row.clone()));
+                    self.opened.push(Opened { place, row: row.clone(), before: None });
                 }
             }
         }

@@ -17,11 +17,13 @@ pub(super) trait Holder {
 
 pub(super) fn holder(results: &Results, output: &Output) -> Box<dyn Holder> {
     let (batched, changes) = (output.batched, Changes::default());
+    let rolled_up = results.levels.len() > 1;
     match (output.mode, results.per_group, results.is_grouped()) {
         (OutputMode::Last, false, false) => Box::new(LastRow),
         (OutputMode::Last, false, true) => Box::new(LastRowOfGroups(changes)),
-        (OutputMode::Last, true, grouped) => Box::new(GroupValues { changes, all: !grouped, retries: !grouped }),
-        (OutputMode::All, true, true) => Box::new(GroupValues { changes, all: true, retries: !batched }),
+        (OutputMode::Last, true, false) => Box::new(GroupValues { changes, all: true, retries: true }),
+        (OutputMode::Last, true, true) => Box::new(GroupValues { changes, all: false, retries: rolled_up && !batched }),
+        (OutputMode::All, true, true) => Box::new(GroupValues { changes, all: true, retries: !rolled_up && !batched }),
         (OutputMode::All, false, true) => Box::new(AllRowsOfGroups { changes, batched }),
         _ => Box::new(EveryResult { idle: true }),
     }
@@ -175,7 +177,7 @@ impl Holder for GroupValues {
 struct AllRowsOfGroups {
     /// The groups that have a result.
     changes: Changes,
-    /// Otherwise a group that rows only leave gets its result at once, and not at the end of the interval.
+    /// Otherwise a group that rows leave also gets a result for its latest row there and then.
     batched: bool,
 }
 
@@ -186,15 +188,15 @@ impl Holder for AllRowsOfGroups {
         pass.each_row_outcome(delta, Side::Leaving, |_, _, outcome| out.leaving.extend(outcome));
         pass.each_row_outcome(delta, Side::Entering, |pass, place, outcome| {
             self.changes.of(pass, place);
-            pass.group(place).changed = false;
             out.entering.extend(outcome);
         });
-        pass.each_touched(|pass, place| {
-            if !self.batched && pass.group(place).changed {
+        for position in (0..delta.leaving.len()).filter(|_| !self.batched) {
+            let home = pass.homes_of(Side::Leaving, position).first().map(|group| Place { level: 0, group: *group });
+            if let Some(place) = home.filter(|place| std::mem::take(&mut pass.group(*place).changed)) {
                 self.changes.of(pass, place);
                 out.entering.extend(pass.of_group(place, Side::Entering));
             }
-        });
+        }
         pass.release();
     }
 

@@ -129,6 +129,11 @@ impl Throttle {
         self.pacer.terminate(cx, output_of(&self.query))
     }
 
+    /// Follows `signal`, `terminate` and `take`, once what was due has been computed.
+    pub fn conclude(&mut self, cx: Cx<'_>) {
+        self.pacer.conclude(cx, output_of(&self.query));
+    }
+
     pub fn take(&mut self, mut pass: Pass<'_>, delta: &Delta, out: &mut Outcomes) -> Due {
         if pass.plan.filter.is_none() {
             return self.take_admitted(pass, delta, out);

@@ -18,6 +18,9 @@ pub(super) struct Pacer {
     period: Period,
     /// Its numbers among the consumers of the variables that `when` reads.
     subscriptions: Vec<u64>,
+    /// The assignments that follow the results now due.
+    owed: Option<Kernel>,
+    interval_ends: bool,
 }
 
 /// The rows since the last output, and in all.
@@ -62,23 +65,20 @@ impl Tally {
 impl Pacer {
     pub fn start(&mut self, cx: Cx<'_>, output: &Output, starts_clock: bool) {
         self.tally.restart(cx.now());
-        match &output.schedule {
-            Some(Schedule::When(when)) => self.subscribe(cx, when),
-            _ if starts_clock => self.set_timer(cx, output),
-            _ => {}
+        self.subscribe(cx, output);
+        if starts_clock {
+            self.set_timer(cx, output);
         }
     }
 
     pub fn stop(&mut self, cx: Cx<'_>, output: &Output) {
         self.timer.take().inspect(|timer| cx.cancel(*timer));
-        if let Some(Schedule::When(when)) = &output.schedule {
-            self.unsubscribe(cx, when);
-        }
+        self.unsubscribe(cx, output);
     }
 
     pub fn count(&mut self, cx: Cx<'_>, output: &Output, delta: &Delta) -> bool {
         self.tally.add(delta.entering.len(), delta.leaving.len());
-        let is_due = match &output.schedule {
+        self.interval_ends = match &output.schedule {
             None => false,
             Some(Schedule::Every(Every::Events(rate))) => self.tally.reaches(cx, rate),
             Some(Schedule::When(when)) => self.check(cx, when),
@@ -95,16 +95,12 @@ impl Pacer {
                 false
             }
         };
-        if is_due {
-            self.tally.restart(cx.now());
-        }
-        is_due
+        self.interval_ends
     }
 
     pub fn signal(&mut self, cx: Cx<'_>, output: &Output, signal: Signal<'_>) -> bool {
         if let Signal::Timer = signal {
-            self.timer = None;
-            self.tally.restart(cx.now());
+            self.interval_ends = true;
             self.set_timer(cx, output);
             return true;
         }
@@ -119,9 +115,22 @@ impl Pacer {
 
     pub fn terminate(&mut self, cx: Cx<'_>, output: &Output) -> bool {
         let Some(when) = &output.terminated else { return false };
-        let is_due = self.tally.run(cx, when.condition.as_ref());
-        self.tally.run(cx, when.then.as_ref());
-        is_due
+        self.owed = when.then.clone();
+        self.tally.run(cx, when.condition.as_ref())
+    }
+
+    /// Follows each of the calls above, once the results that it made due have been computed.
+    #[inline]
+    pub fn conclude(&mut self, cx: Cx<'_>, output: &Output) {
+        if let Some(assignments) = self.owed.take() {
+            // Its own assignments must not set it off again.
+            self.unsubscribe(cx, output);
+            self.tally.run(cx, Some(&assignments));
+            self.subscribe(cx, output);
+        }
+        if std::mem::take(&mut self.interval_ends) {
+            self.tally.restart(cx.now());
+        }
     }
 
     fn set_timer(&mut self, cx: Cx<'_>, output: &Output) {
@@ -138,25 +147,19 @@ impl Pacer {
         self.timer = next.map(|time| cx.schedule(time, Port::own(0)));
     }
 
-    /// Whether the condition holds; if so, its assignments are made.
     fn check(&mut self, cx: Cx<'_>, when: &When) -> bool {
         let holds = self.tally.run(cx, when.condition.as_ref());
-        if holds && when.then.is_some() {
-            // Its own assignments must not set it off again.
-            self.unsubscribe(cx, when);
-            self.tally.run(cx, when.then.as_ref());
-            self.subscribe(cx, when);
-        }
+        self.owed = when.then.clone().filter(|_| holds);
         holds
     }
 
-    fn subscribe(&mut self, cx: Cx<'_>, when: &When) {
+    fn subscribe(&mut self, cx: Cx<'_>, output: &Output) {
         let subscribe = |variable: &_| cx.variable(*variable).consumers.add(cx, Port::own(0));
-        self.subscriptions.extend(when.variables.iter().map(subscribe));
+        self.subscriptions.extend(output.watched().iter().map(subscribe));
     }
 
-    fn unsubscribe(&mut self, cx: Cx<'_>, when: &When) {
-        for (variable, serial) in when.variables.iter().zip(self.subscriptions.drain(..)) {
+    fn unsubscribe(&mut self, cx: Cx<'_>, output: &Output) {
+        for (variable, serial) in output.watched().iter().zip(self.subscriptions.drain(..)) {
             cx.variable(*variable).consumers.remove(serial);
         }
     }
