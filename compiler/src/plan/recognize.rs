@@ -65,6 +65,9 @@ pub struct MatchSlot {
 pub enum Pick {
     At(u64),
     Last,
+    /// The first in which this column is not null.
+    FirstWith(u32),
+    LastWith(u32),
     /// As a list.
     All,
 }

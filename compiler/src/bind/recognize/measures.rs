@@ -13,7 +13,7 @@ use crate::bind::aggregates::Aggregates;
 use crate::bind::expr::compare;
 use crate::bind::projection::outputs;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Aggregate, AggregatePlace, Expr, Node};
+use crate::ir::{Aggregate, AggregatePlace, Expr, Node, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Fold, MatchSlot, Measures, Pick};
 use crate::syntax::ast;
@@ -79,15 +79,9 @@ impl<'a> Binder<'a> {
         let [(variable, row)] = variables.group_rows_in(&Vec::from_iter(inputs.iter().chain(filter)))[..] else {
             return refuse(span, "an aggregate in `measures` reads the properties of exactly one group variable");
         };
-        let end = match &*function.name {
-            "first" | "firstever" => Some(Pick::At(0)),
-            "last" | "lastever" => Some(Pick::Last),
-            _ => None,
-        };
-        if let (Some(pick), [input], None, []) = (end, &inputs[..], filter, arguments) {
-            let picked = Expr::var(variables.slot(self, MatchSlot { variable, pick }), Type::Object);
-            let value = input.substitute(&[(row, picked.clone())]);
-            return Ok(picked.is_null().choose(Expr::null(input.ty.clone()), value));
+        if let Some((pick, column)) = end_of_column(aggregate, row).filter(|_| arguments.is_empty()) {
+            let picked = variables.slot(self, MatchSlot { variable, pick });
+            return Ok(Expr::new(function.result.clone(), Node::Field(Expr::var(picked, Type::Object), column)));
         }
         // One kernel takes the rows of all variables, so each aggregate looks only at its own.
         let entering = Expr::slot(Area::Saved, 0, Type::Long);
@@ -105,5 +99,16 @@ impl<'a> Binder<'a> {
         }
         let reading = Node::Aggregate { function: function.clone(), place, arguments: arguments.to_vec() };
         Ok(Expr::new(function.result.clone(), reading))
+    }
+}
+
+/// The one row that decides a `first` or `last` of a plain column of `row`, and that column. Both pass over nulls.
+fn end_of_column(aggregate: &Aggregate, row: Var) -> Option<(Pick, u32)> {
+    let ([input], None) = (&aggregate.inputs[..], &aggregate.filter) else { return None };
+    let column = input.column_of(row)?;
+    match &*aggregate.function.name {
+        "first" | "firstever" => Some((Pick::FirstWith(column), column)),
+        "last" | "lastever" => Some((Pick::LastWith(column), column)),
+        _ => None,
     }
 }

@@ -109,7 +109,10 @@ impl Trail {
         let is_wanted = |position: u32| automaton.positions[position as usize].variable == slot.variable;
         let runs = || self.runs(path).filter(|(position, _)| is_wanted(*position)).map(|(_, rows)| rows);
         let row = |number: u64| Value::from(self.row(number).clone());
+        let has = |column: u32| move |number: &u64| !self.row(*number).values()[column as usize].is_null();
         match slot.pick {
+            Pick::FirstWith(column) => runs().filter_map(|mut rows| rows.find(has(column))).last().map(row).into(),
+            Pick::LastWith(column) => runs().find_map(|mut rows| rows.rfind(has(column))).map(row).into(),
             Pick::Last => runs().next().map(|rows| row(rows.end - 1)).into(),
             Pick::At(index) => {
                 let mut earlier: u64 = runs().map(|rows| rows.end - rows.start).sum();
