@@ -53,6 +53,8 @@ pub struct PatternFilter {
     pub filter: Filter,
     /// Reads `row`, and writes to `out[0]` the list of events that it contains.
     pub contained: Option<Kernel>,
+    /// Whether an event whose list is empty is a match all the same.
+    pub takes_empty: bool,
     pub tag: Option<usize>,
     /// Of the filters that an event passes, only those of the highest level take it.
     pub consume_level: u32,

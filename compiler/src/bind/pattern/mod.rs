@@ -153,7 +153,11 @@ impl<'a> Binder<'a> {
         let tag = source.tag.map(|tag| draft.tags.declare(tag, ty, draft.repeats > 0, self.new_var())).transpose()?;
         draft.order.add(&source.filter, &filter.ty);
         let consume_level = consume.unwrap_or(0);
-        Ok(PatternOperator::Filter(PatternFilter { filter, contained, tag, consume_level, rank: 0 }))
+        // As in Esper, only a plain array can be empty.
+        let is_one_event =
+            |name: &str| filter.ty.slot(name).is_some_and(|slot| filter.ty.columns[slot].ty.row().is_some());
+        let takes_empty = matches!(source.filter.contained, [only] if only.items.is_empty() && !is_one_event(&self.text(only.expr.span)));
+        Ok(PatternOperator::Filter(PatternFilter { filter, contained, takes_empty, tag, consume_level, rank: 0 }))
     }
 
     /// The keys see only the tags of the operand, which were declared since `mark`.

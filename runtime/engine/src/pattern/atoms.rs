@@ -7,6 +7,7 @@ use tickweir_vm::{Fault, Period, Row, Value};
 use super::run::{Operand, Run};
 use super::states::{Memory, StateId};
 use crate::cron;
+use crate::dispatch::TimerId;
 
 /// The instants from `first` to `last` that are a whole number of periods from `anchor`.
 pub(super) struct Timetable {
@@ -14,6 +15,8 @@ pub(super) struct Timetable {
     period: Period,
     first: i64,
     last: i64,
+    /// Set for the next of them.
+    pub timer: Option<TimerId>,
 }
 
 impl Timetable {
@@ -29,7 +32,7 @@ impl Timetable {
             -1 => i64::MAX,
             count => period.times(count - 1 + skipped).after(anchor),
         };
-        Some(Self { anchor, period, first: period.times(skipped).after(anchor), last })
+        Some(Self { anchor, period, first: period.times(skipped).after(anchor), last, timer: None })
     }
 
     fn next_after(&self, now: i64) -> Option<i64> {
@@ -56,7 +59,8 @@ impl Run<'_> {
             Some(contained) => self.cx.evaluate(contained, Some(&event), self.states[id].so_far.values()),
             None => event.into(),
         };
-        if filter.contained.is_some() && tagged.as_list().is_none_or(<[_]>::is_empty) {
+        if filter.contained.is_some() && tagged.as_list().is_none_or(|events| events.is_empty() && !filter.takes_empty)
+        {
             return;
         }
         let (parent, ended) = (self.states.parent(id), !self.is_under_every(id));
@@ -89,13 +93,15 @@ impl Run<'_> {
 
     pub(super) fn start_schedule(&mut self, id: StateId, schedule: &Scalar) {
         let now = self.cx.now();
-        let Some(timetable) = Timetable::new(&self.cx.scalar(schedule, self.states[id].so_far.values()), now) else {
+        let Some(mut timetable) = Timetable::new(&self.cx.scalar(schedule, self.states[id].so_far.values()), now)
+        else {
             self.cx.fail(Fault::new("a schedule has no value"));
             return self.failed(id);
         };
         match timetable.next_after(now) {
             Some(due) => {
-                self.states[id].memory = Memory::Schedule(self.cx.schedule(due, self.port_of(id)), Box::new(timetable));
+                timetable.timer = Some(self.cx.schedule(due, self.port_of(id)));
+                self.states[id].memory = Memory::Schedule(Box::new(timetable));
             }
             None => self.failed(id),
         }
@@ -106,9 +112,9 @@ impl Run<'_> {
         let stays = self.is_under_every(id) || self.states.root == Some(id);
         match &mut self.states[id].memory {
             Memory::Within { .. } => self.failed(id),
-            Memory::Schedule(timer, timetable) if stays => {
+            Memory::Schedule(timetable) if stays => {
                 let next = timetable.next_after(self.cx.now());
-                *timer = next.map_or(*timer, |due| self.cx.schedule(due, port));
+                timetable.timer = next.map(|due| self.cx.schedule(due, port));
                 self.matched(id, so_far, false);
                 if next.is_none() && self.states.is_live(id) {
                     self.failed(id);

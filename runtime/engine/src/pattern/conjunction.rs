@@ -8,25 +8,27 @@ use super::run::{Operand, Run, STATES_MAX};
 use super::states::{Memory, StateId};
 
 /// The earlier matches of one operand.
-pub(super) type Kept = SmallVec<[Row; 2]>;
+type Kept = SmallVec<[Row; 2]>;
+/// Those of each operand.
+pub(super) type Conjuncts = SmallVec<[Kept; 2]>;
 
 impl Run<'_> {
     pub(super) fn start_and(&mut self, id: StateId) {
-        let (width, spare) = (self.node(id).operands.len(), &mut self.states.spare_kept);
-        let kept = spare.pop().filter(|kept| kept.len() >= width).unwrap_or_else(|| vec![Kept::new(); width].into());
+        let mut kept = self.states.spare_conjuncts.pop().unwrap_or_default();
+        kept.resize_with(self.node(id).operands.len(), Kept::new);
         self.states[id].memory = Memory::And(kept);
         self.start_operands(id);
     }
 
     pub(super) fn conjunct_matched(&mut self, id: StateId, operand: Operand<'_>, found: Row) {
-        let (position, width) = (operand.node.position, self.node(id).operands.len());
+        let position = operand.node.position;
         let can_match = |child: &StateId| !matches!(self.node(*child).operator, PatternOperator::Not);
         let others_can_match = self.states.children(id).filter(can_match).any(|child| child != operand.state);
         let ended = !self.states.children(id).any(|child| can_match(&child));
 
         let state = &mut self.states[id];
         let Memory::And(kept) = &mut state.memory else { unreachable!("an `and` keeps matches") };
-        let others = || kept[..width].iter().enumerate().filter(|(other, _)| *other != position).map(|(_, kept)| kept);
+        let others = || kept.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, kept)| kept);
         if others().any(|matches| matches.is_empty()) {
             return kept[position].push(found);
         }

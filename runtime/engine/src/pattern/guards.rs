@@ -12,20 +12,20 @@ impl Run<'_> {
     pub(super) fn start_within(&mut self, id: StateId, period: &Scalar, matches_max: Option<&Scalar>) {
         let (cx, so_far) = (self.cx, self.states[id].so_far.values());
         let Some(period) = cx.period(period, so_far) else { return self.failed(id) };
-        let Some(matches_left) = matches_max.map_or(Some(i64::MAX), |count| cx.scalar(count, so_far).as_i64()) else {
+        let Some(matches_left) = matches_max.map_or(Some(1), |count| cx.scalar(count, so_far).as_i64()) else {
             cx.fail(Fault::new("the number of matches of `timer:withinmax` is null"));
             return self.failed(id);
         };
         let timer = cx.schedule(period.after(cx.now()), self.port_of(id));
-        self.states[id].memory = Memory::Within { timer, matches_left };
+        self.states[id].memory = Memory::Within { timer, matches_left: matches_left.clamp(0, u32::MAX.into()) as u32 };
         self.start_operand(id, 0);
     }
 
     #[inline]
-    pub(super) fn within_matched(&mut self, id: StateId, operand: Operand<'_>, found: Row) {
+    pub(super) fn within_matched(&mut self, id: StateId, counted: bool, operand: Operand<'_>, found: Row) {
         match &mut self.states[id].memory {
             Memory::Within { matches_left: left @ 1.., .. } => {
-                *left -= 1;
+                *left -= u32::from(counted);
                 self.matched(id, found, operand.ended);
             }
             _ => self.failed(id),

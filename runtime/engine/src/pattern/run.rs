@@ -135,7 +135,9 @@ impl<'a> Run<'a> {
             PatternOperator::Or => self.matched(id, found, operand.ended),
             PatternOperator::Not if operand.ended => self.failed(id),
             PatternOperator::Not => {}
-            PatternOperator::Within { .. } => self.within_matched(id, operand, found),
+            PatternOperator::Within { matches_max, .. } => {
+                self.within_matched(id, matches_max.is_some(), operand, found)
+            }
             PatternOperator::While(condition) => self.while_matched(id, condition, operand, found),
             PatternOperator::Repeat(repeat) => self.repeat_matched(id, repeat, operand, found),
             _ => unreachable!("an atom has no operands"),
@@ -164,10 +166,11 @@ impl<'a> Run<'a> {
         let state = self.states.remove(id);
         match state.memory {
             Memory::Filter(handle) => self.cx.remove_filter(handle),
-            Memory::Timer(timer) | Memory::Schedule(timer, _) | Memory::Within { timer, .. } => self.cx.cancel(timer),
+            Memory::Timer(timer) | Memory::Within { timer, .. } => self.cx.cancel(timer),
+            Memory::Schedule(timetable) => timetable.timer.into_iter().for_each(|timer| self.cx.cancel(timer)),
             Memory::And(mut kept) => {
                 kept.iter_mut().for_each(|matches| matches.clear());
-                self.states.spare_kept.push(kept);
+                self.states.spare_conjuncts.push(kept);
             }
             Memory::Repeat(mut repetition) => {
                 repetition.clear();

@@ -1,5 +1,6 @@
 //! `->` and `-[n]>`: each match of a step starts the next.
 
+use smallvec::smallvec;
 use tickweir_compiler::plan::Scalar;
 use tickweir_vm::Row;
 
@@ -9,7 +10,7 @@ use super::states::{Memory, StateId};
 impl Run<'_> {
     pub(super) fn start_sequence(&mut self, id: StateId, limits: &[Option<Scalar>]) {
         if !limits.is_empty() {
-            self.states[id].memory = Memory::Counts(vec![0; limits.len()].into());
+            self.states[id].memory = Memory::Counts(Box::new(smallvec![0; limits.len()]));
         }
         self.start_operand(id, 0);
     }

@@ -3,10 +3,11 @@
 use std::ops::{Index, IndexMut};
 
 use slab::Slab;
+use smallvec::SmallVec;
 use tickweir_vm::Row;
 
 use super::atoms::Timetable;
-use super::conjunction::Kept;
+use super::conjunction::Conjuncts;
 use super::every::SeenByOperand;
 use super::repeat::Repetition;
 use crate::collections::{List, Lists};
@@ -45,15 +46,15 @@ pub(super) struct State {
 
 const _: () = assert!(size_of::<State>() <= 64);
 
-/// What an operator has to remember.
+/// What an operator has to remember. Whatever is large is boxed, so that the commonest states stay small.
 pub(super) enum Memory {
     Nothing,
     Filter(FilterHandle),
     Timer(TimerId),
-    Schedule(TimerId, Box<Timetable>),
+    Schedule(Box<Timetable>),
     Within {
         timer: TimerId,
-        matches_left: i64,
+        matches_left: u32,
     },
     Every {
         starting: bool,
@@ -61,8 +62,8 @@ pub(super) enum Memory {
         seen: Option<Box<SeenByOperand>>,
     },
     /// How many states each operand of `-[n]>` has.
-    Counts(Box<[i64]>),
-    And(Box<[Kept]>),
+    Counts(Box<SmallVec<[i64; 4]>>),
+    And(Box<Conjuncts>),
     Or {
         undecided: usize,
     },
@@ -70,14 +71,14 @@ pub(super) enum Memory {
 }
 
 #[derive(Default)]
+#[allow(clippy::vec_box, reason = "the boxes are what is being reused")]
 pub(super) struct States {
     slab: Slab<State>,
     siblings: Lists,
     generation: u32,
     pub root: Option<StateId>,
     /// The emptied memories of ended states, for the next that need one.
-    pub spare_kept: Vec<Box<[Kept]>>,
-    #[expect(clippy::vec_box, reason = "the boxes are what is being reused")]
+    pub spare_conjuncts: Vec<Box<Conjuncts>>,
     pub spare_repetitions: Vec<Box<Repetition>>,
 }
 
