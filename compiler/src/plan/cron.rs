@@ -88,6 +88,9 @@ impl Cron {
             (_, [CronTerm::LastWeekday]) => (CronDays::LastWeekday, 2),
             (_, [CronTerm::Last(Some(day))]) => (CronDays::LastOfWeek(within(4, number(day, value)?)?), 2),
             (_, [CronTerm::Last(None)]) => (CronDays::Listed { of_month: Vec::new(), of_week: vec![SATURDAY] }, 2),
+            ([CronTerm::One(_)], [CronTerm::One(_)]) => {
+                return Err("a crontab cannot name both one day of the month and one day of the week".into());
+            }
             _ => {
                 let (mut of_month, mut of_week) = (self.allowed(2, value)?, self.allowed(4, value)?);
                 if is_whole(4, &of_week) {
