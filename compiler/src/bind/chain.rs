@@ -3,11 +3,13 @@
 use tickweir_vm::Type;
 use tickweir_vm::intrinsics::structure;
 
+use super::expr::one_as_many;
+use super::functions::unless_empty;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Kind, Namespace};
 use crate::ir::{Expr, Node};
 use crate::plan::Request;
-use crate::syntax::ast::{self, Call, Declaration, Link, Name};
+use crate::syntax::ast::{self, Call, Declaration, ExprKind, Link, Name, RunOp};
 use crate::{Diagnostic, Span};
 
 /// A value, and how many links of the chain it accounts for.
@@ -101,6 +103,9 @@ impl<'a> Binder<'a> {
         }
         match self.stored_rows(scope, name, links)? {
             None => self.static_member(scope, links),
+            Some((rows, used)) if matches!(rows.ty, Type::Collection(_)) && used == 1 => {
+                Ok(Some((unless_empty(rows), 1)))
+            }
             stored => Ok(stored),
         }
     }
@@ -129,6 +134,10 @@ impl<'a> Binder<'a> {
             return Ok(Some((value, 1)));
         }
         if let Some(value) = self.history(scope, call)? {
+            // To an enumeration method, an earlier value is a collection of one.
+            if value.ty.item().is_none() && matches!(links.get(1), Some(Link::Call(_))) {
+                self.statement.collections.push((value.clone(), one_as_many(&value)));
+            }
             return Ok(Some((value, 1)));
         }
         if let resolved @ Some(_) = self.aggregate(scope, call, &links[1..])? {
@@ -139,8 +148,38 @@ impl<'a> Binder<'a> {
         }
         match scope.property(call.name)? {
             Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),
-            None => Ok(None),
+            None => Ok(self.filtered_window(scope, call)?.map(|rows| (rows, 1))),
         }
+    }
+
+    /// `Window(conditions)` is short for a subquery, and so can use the window's indexes.
+    fn filtered_window(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
+        if !self.find(Namespace::Stream, call.name)?.is_some_and(|found| matches!(found.kind, Kind::Window(_))) {
+            return Ok(None);
+        }
+        let (span, tree) = (call.span, |kind| ast::Expr { kind, span: call.name.span });
+        let stream = ast::Stream {
+            source: ast::Source::Filter(ast::Filter { name: call.name, conditions: &[], contained: &[] }),
+            views: ast::Views::default(),
+            alias: Some(call.name),
+            unidirectional: false,
+            join: None,
+            span,
+        };
+        let conditions = tree(ExprKind::Run { op: RunOp::And, operands: call.arguments });
+        let select = ast::Select {
+            items: self.arena.slice(&[ast::SelectItem {
+                expr: tree(ExprKind::Wildcard),
+                annotation: None,
+                alias: None,
+            }]),
+            from: self.arena.slice(&[stream]),
+            filter: (!call.arguments.is_empty()).then(|| self.arena.alloc(conditions)),
+            span,
+            ..ast::Select::default()
+        };
+        let one = self.subquery(scope, &select)?;
+        Ok(self.collection_of(&one).map(unless_empty))
     }
 
     fn user_function(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
@@ -322,10 +361,12 @@ fn is_open(ty: &Type) -> bool {
 fn member(owner: &Expr, name: Name<'_>, dynamic: bool) -> Bound<Expr> {
     match &owner.ty {
         Type::Row(row) if let Some(slot) = row.slot(name.text) => Ok(owner.field(slot)),
-        ty if dynamic || is_open(ty) || *ty == Type::Map => {
+        ty if dynamic || is_open(ty) => {
             let key = Expr::constant(name.text, Type::String);
             Ok(Expr::call(structure::member_or_null(), vec![owner.clone(), key], Type::Object))
         }
+        Type::Map => Err(Diagnostic::new(name.span, format!("a map has no declared property `{}`", name.text))
+            .with_help(format!("look it up with `('{0}')` or `.{0}?`", name.text))),
         ty => {
             let unknown = Diagnostic::new(name.span, format!("a value of type {ty} has no property `{}`", name.text));
             Err(unknown.suggesting(name.text, owner.fields().into_iter().map(|(name, _)| name)))

@@ -4,6 +4,7 @@ use tickweir_vm::bytecode::Test;
 use tickweir_vm::intrinsics::operators;
 use tickweir_vm::{Column, RowType, Type};
 
+use super::functions::unless_empty;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Arithmetic, Bitwise, Expr, Node, arithmetic_type};
 use crate::plan::Request;
@@ -14,6 +15,13 @@ use crate::{Diagnostic, Span};
 const STATEMENT_SIZE_MAX: usize = 1_000_000;
 /// From this length on, a list of constants is searched by hash.
 const HASHED_LIST_MIN: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Quantifier {
+    In,
+    Any,
+    All,
+}
 
 impl<'a> Binder<'a> {
     pub(super) fn expr(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
@@ -48,10 +56,10 @@ impl<'a> Binder<'a> {
             }
             ExprKind::Quantified { op, all, value, set } => {
                 let test = test_of(op).ok_or_else(|| Diagnostic::new(span, "`any` and `all` follow a comparison"))?;
-                self.quantified(scope, test, all, value, set, span)
+                self.quantified(scope, test, if all { Quantifier::All } else { Quantifier::Any }, value, set, span)
             }
             ExprKind::In { negated, value, set } => {
-                let found = self.quantified(scope, Test::Equal, false, value, set, span)?;
+                let found = self.quantified(scope, Test::Equal, Quantifier::In, value, set, span)?;
                 Ok(if negated { found.not() } else { found })
             }
             ExprKind::Between { negated, value, low, high, low_included, high_included, .. } => {
@@ -159,7 +167,8 @@ impl<'a> Binder<'a> {
                 TimeUnit::Second => (&mut millis, self.real(scope, amount)?, 1000),
                 TimeUnit::Millisecond => (&mut millis, self.real(scope, amount)?, 1),
                 TimeUnit::Microsecond => {
-                    return refuse(tree.span, "the clock counts milliseconds, so a period cannot be in microseconds");
+                    let micros = self.real(scope, amount)?;
+                    (&mut millis, Expr::call(operators::whole_millis(), vec![micros], Type::Double), 1)
                 }
             };
             let part = self.binary(BinaryOp::Multiply, amount, constant(Literal::Int(scale)), tree.span)?;
@@ -219,12 +228,12 @@ impl<'a> Binder<'a> {
         &mut self,
         scope: &Scope,
         test: Test,
-        all: bool,
+        quantifier: Quantifier,
         value: &ast::Expr<'a>,
         set: Set<'a>,
         span: Span,
     ) -> Bound<Expr> {
-        let value = self.expr(scope, value)?;
+        let (value, all) = (self.expr(scope, value)?, quantifier == Quantifier::All);
         ensure(
             value.ty.item().is_none() && value.ty != Type::Map,
             span,
@@ -234,6 +243,16 @@ impl<'a> Binder<'a> {
             Set::List(members) => self.exprs(scope, members)?,
             Set::Subquery(select) => return self.quantified_subquery(scope, test, all, value, select),
         };
+        // `any` and `all` are null, though `in` is false, where there is nothing to compare with.
+        if let [many] = &members[..]
+            && many.ty.item().is_some()
+            && quantifier != Quantifier::In
+            && many.as_constant().is_none()
+        {
+            return self.sharing(unless_empty(many.clone()), |_, many| {
+                Ok(many.is_null().choose(Expr::null(Type::Bool), among(test, all, &value, many, span)?))
+            });
+        }
         // The items of a constant array count as if they were listed.
         members = members
             .into_iter()
@@ -262,7 +281,8 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// The bounds may come in either order. With a null anywhere, neither `between` nor `not between` holds.
+    /// The bounds may come in either order. A null is neither within nor outside a range, and a range with a null
+    /// bound has nothing in it.
     fn between(&mut self, operands: Vec<Expr>, included: [bool; 2], negated: bool, span: Span) -> Bound<Expr> {
         if operands.iter().any(|operand| operand.ty == Type::Null) {
             return Ok(Expr::truth(false));
@@ -282,7 +302,8 @@ impl<'a> Binder<'a> {
                         compare(above[usize::from(included[0])], value, &low, span)?,
                         compare(below[usize::from(included[1])], value, &high, span)?,
                     ]);
-                    Ok(if negated { within.not() } else { within }.or_else(Expr::truth(false)))
+                    let within = within.or_else(Expr::truth(false));
+                    Ok(if negated { Expr::and(vec![value.is_null().not(), within.not()]) } else { within })
                 })
             })
         })
@@ -300,7 +321,13 @@ impl<'a> Binder<'a> {
         results.push(otherwise.map_or(Ok(Expr::null(Type::Null)), |otherwise| self.expr(scope, otherwise))?);
         let (ty, mut results) = Expr::unify(&results)
             .ok_or_else(|| Diagnostic::new(span, "the results of this `case` have no type in common"))?;
-        let otherwise = results.pop().expect("it was pushed above");
+        ensure(ty != Type::Null, span, "every result of this `case` is null")?;
+        let is_struct = ty.row().is_some_and(|row| row.name.is_empty()) && otherwise.is_none();
+        let mut otherwise = results.pop().expect("it was pushed above");
+        // Among results made with `new`, a missing `else` gives members that are null.
+        if let Some(row) = ty.row().filter(|_| is_struct) {
+            otherwise = Expr::record(row, row.columns.iter().map(|column| Expr::null(column.ty.clone())).collect());
+        }
         let assemble = |conditions: Vec<Expr>| {
             Expr::new(ty, Node::Case { arms: conditions.into_iter().zip(results).collect(), otherwise }).folded()
         };
@@ -368,7 +395,8 @@ pub(super) fn constant(literal: Literal<'_>) -> Expr {
     }
 }
 
-fn one_as_many(row: &Expr) -> Expr {
+/// An array of one value, or null if that is.
+pub(super) fn one_as_many(row: &Expr) -> Expr {
     let ty = Type::array_of(row.ty.clone());
     row.is_null().choose(Expr::null(ty.clone()), Expr::list(vec![row.clone()], ty))
 }

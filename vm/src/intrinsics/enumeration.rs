@@ -21,6 +21,12 @@ pub fn size() -> Function {
     on_lists("size", |items, _| Value::int(items.len() as i64))
 }
 
+pub fn unless_empty() -> Function {
+    Function::new("unless_empty", |operands| {
+        Ok(operands.first().filter(|list| !items(Some(list)).is_empty()).cloned().into())
+    })
+}
+
 pub fn first(from_end: bool) -> Function {
     on_lists("first", move |items, _| if from_end { items.last() } else { items.first() }.cloned().into())
 }

@@ -1,5 +1,7 @@
 //! Operators on the values that do not fit a machine register.
 
+use std::cell::RefCell;
+
 use crate::bytecode::Test;
 use crate::{Decimal, Fault, Function, Period, Type, Value, View};
 
@@ -83,7 +85,14 @@ pub fn member_of(constants: impl IntoIterator<Item = Value>) -> Function {
 }
 
 pub fn concatenate() -> Function {
-    Function::new("concatenate", |parts| Ok(parts.iter().filter_map(Value::as_str).collect::<String>().into()))
+    // The buffer is kept, so that a result short enough to be inline allocates nothing.
+    let buffer = RefCell::new(String::new());
+    Function::new("concatenate", move |parts| {
+        let mut text = buffer.borrow_mut();
+        text.clear();
+        text.extend(parts.iter().filter_map(Value::as_str));
+        Ok(text.as_str().into())
+    })
 }
 
 pub fn coerce(ty: Type) -> Function {
@@ -96,6 +105,11 @@ pub fn period() -> Function {
         (Some(months), Some(millis)) if !millis.is_nan() => Ok(Period { months, millis: millis.round() as i64 }.into()),
         _ => Err(Fault::new("a time period is not a number")),
     })
+}
+
+/// The clock counts milliseconds, so microseconds are rounded up: a period is never shorter than it was written.
+pub fn whole_millis() -> Function {
+    Function::new("whole_millis", |operands| Ok(operands[0].as_f64().map(|micros| (micros / 1000.0).ceil()).into()))
 }
 
 /// The milliseconds in a period that begins at an instant.

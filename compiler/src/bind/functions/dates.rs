@@ -24,13 +24,9 @@ impl<'a> Binder<'a> {
         call: &Call<'a>,
         rest: &[Link<'a>],
     ) -> Bound<Resolved> {
-        let Some(original) = Interval::of(owner) else { return Ok(None) };
-        // `event.get('name')` reads a property.
-        if owner.ty.row().zip(call.arguments.first()).is_some_and(|(row, name)| {
-            matches!(name.kind, ExprKind::Literal(ast::Literal::String(name)) if call.name.text == "get" && row.slot(name).is_some())
-        }) {
-            return Ok(None);
-        }
+        // On an event, `get` reads a property.
+        let reads_property = owner.ty.row().is_some() && call.name.text == "get";
+        let Some(original) = Interval::of(owner).filter(|_| !reads_property) else { return Ok(None) };
         // A run of changes is taken at once, since an event keeps its duration through them.
         let (mut start, mut used) = (original.start.clone(), 0);
         let later_calls = rest.iter().map_while(|link| if let Link::Call(call) = link { Some(call) } else { None });

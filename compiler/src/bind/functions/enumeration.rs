@@ -7,7 +7,7 @@ use tickweir_vm::{Function, Type};
 use super::cast::cast_to;
 use super::expect_arguments;
 use crate::Diagnostic;
-use crate::bind::expr::compare;
+use crate::bind::expr::{compare, one_as_many};
 use crate::bind::scope::Stream;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Calling, Expr, Node, arithmetic_type, common_type};
@@ -31,9 +31,20 @@ impl<'a> Binder<'a> {
         self.sharing(list, |binder, list| Enumeration { binder, scope, call, list: list.clone() }.bind(&name)).map(Some)
     }
 
+    /// A list, all of a subquery's results, or one event alone.
     fn items_of(&self, value: &Expr) -> Option<Expr> {
-        if value.ty.item().is_some() { Some(value.clone()) } else { self.collection_of(value) }
+        match self.collection_of(value) {
+            Some(list) if list == *value => Some(list),
+            Some(results) => Some(unless_empty(results)),
+            None => value.ty.row().map(|_| one_as_many(value)),
+        }
     }
+}
+
+/// As in Esper, a subquery or a named window without rows is null to a method, and not an empty collection.
+pub(in crate::bind) fn unless_empty(rows: Expr) -> Expr {
+    let ty = rows.ty.clone();
+    Expr::call(lists::unless_empty(), vec![rows], ty)
 }
 
 /// One call of a method on `list`, which is cheap to read again.
@@ -69,7 +80,7 @@ impl Enumeration<'_, '_> {
             ("countof", _) => self.count(|this, turn| this.keeps(turn))?,
             ("where", _) => self.filter()?,
             ("firstof" | "lastof", 0) => on_list(lists::first(name == "lastof"), item),
-            ("firstof" | "lastof", _) => Expr::call(lists::first(name == "lastof"), vec![self.filter()?], item),
+            ("firstof" | "lastof", _) => on_both(structure::item_or_null(), self.position(name == "lastof")?, item),
             ("reverse", _) => on_list(lists::reverse(), same_items),
             ("take" | "takelast", _) => {
                 let count = self.binder.real(self.scope, &self.call.arguments[0])?;
@@ -183,6 +194,14 @@ impl Enumeration<'_, '_> {
             Ok(this.keeps(turn)?.choose(longer, turn.total.clone()))
         })?;
         Ok(Expr::call(structure::finish_list(), vec![kept], Type::collection_of(self.item_type())))
+    }
+
+    /// The index of the first item that passes, or of the last.
+    fn position(&mut self, last: bool) -> Bound<Expr> {
+        self.fold(Expr::null(Type::Int), |this, turn| {
+            let latest = this.keeps(turn)?.choose(turn.index.clone(), turn.total.clone());
+            Ok(if last { latest } else { turn.total.or_else(latest) })
+        })
     }
 
     fn count(&mut self, counts: impl FnOnce(&mut Self, &Turn) -> Bound<Expr>) -> Bound<Expr> {

@@ -158,16 +158,14 @@ impl Relation {
             (Relation::Starts, _) => vec![near(a_start, b_start, first), less(a_end, b_end)],
             (Relation::During, _) => {
                 let (lead, lag) = (minus(a_start, b_start), minus(b_end, a_end));
-                let inside = [less(b_start, a_start), less(a_end, b_end)];
-                match thresholds {
-                    [] => inside.into(),
-                    [most] => [inside, [at_most(&lead, most), at_most(&lag, most)]].concat(),
+                let mut terms = vec![less(b_start, a_start), less(a_end, b_end)];
+                terms.extend(match thresholds {
+                    [] => Vec::new(),
+                    [most] => vec![at_most(&lead, most), at_most(&lag, most)],
                     [least, most] => vec![within(&lead, least, most), within(&lag, least, most)],
-                    _ => vec![
-                        within(&lead, &thresholds[0], &thresholds[1]),
-                        within(&lag, &thresholds[2], &thresholds[3]),
-                    ],
-                }
+                    all => vec![within(&lead, &all[0], &all[1]), within(&lag, &all[2], &all[3])],
+                });
+                terms
             }
             (Relation::Overlaps, _) => {
                 let overlap = minus(a_end, b_start);

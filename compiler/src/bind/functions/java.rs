@@ -15,6 +15,10 @@ use crate::ir::{Expr, Node};
 use crate::syntax::ast::{self, Call, Link, Name};
 use crate::{Diagnostic, Span};
 
+/// Methods that Java has and we lack, as opposed to mistakes. Most would change a value in place.
+const OTHER_METHODS: &str = "add addAll chars clear codePointAt entrySet getBytes getClass hashCode iterator put putAll \
+    remove setTime stream subList toArray toCharArray toInstant";
+
 impl<'a> Binder<'a> {
     /// A chain that begins with a Java class, such as `Math.abs(x)`.
     pub(in crate::bind) fn static_member(&mut self, scope: &Scope, links: &[Link<'a>]) -> Bound<Resolved> {
@@ -113,6 +117,9 @@ impl<'a> Binder<'a> {
             (ty, _) if java::methods_of(ty).any(|method| method.name == name) => {
                 let operands = [vec![owner.clone()], self.exprs(scope, call.arguments)?].concat();
                 overload(java::methods_of(ty), name, &operands, call.span)?
+            }
+            _ if OTHER_METHODS.split_whitespace().any(|known| known == name) => {
+                return Err(unsupported(call.name.span, &format!("method `{name}`")));
             }
             _ => return Ok(None),
         };

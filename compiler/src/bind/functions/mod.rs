@@ -11,16 +11,15 @@ mod spatial;
 
 use std::ops::RangeInclusive;
 
+pub(super) use self::enumeration::unless_empty;
 use super::chain::Resolved;
 use super::{Binder, Bound, Scope, refuse};
 use crate::ir::Expr;
 use crate::syntax::ast::{self, Call, ExprKind, Link};
 
-/// The functions of this module, then those that history, grouping and the aggregates bind.
-const NAMES: &str = "coalesce current_timestamp event_identity_equals exists istream max min point rectangle typeof \
-    cast instanceof prev prevcount prevtail prevwindow prior grouping grouping_id \
-    avedev avg count countever first firstever fmax fmaxever fmin fminever last lastever leaving maxby maxbyever \
-    maxever median minby minbyever minever nth rate sorted stddev sum window";
+/// The functions of this module, then those that history and grouping bind.
+const NAMES: &str = "cast coalesce current_timestamp event_identity_equals exists instanceof istream point rectangle \
+    typeof prev prevcount prevtail prevwindow prior grouping grouping_id";
 
 impl<'a> Binder<'a> {
     /// A built-in function that is no aggregate, if there is one of this name. `rest` is the links after the call.
@@ -35,7 +34,7 @@ impl<'a> Binder<'a> {
     pub(super) fn function_names(&self) -> Vec<String> {
         let extensions = &self.compiler.extensions;
         let registered = extensions.functions.keys().chain(extensions.aggregates.keys()).cloned();
-        NAMES.split_whitespace().map(String::from).chain(registered).collect()
+        NAMES.split_whitespace().chain(super::aggregates::names()).map(String::from).chain(registered).collect()
     }
 
     /// A method of `owner`, if it has one of this name. The count includes the call; `rest` is the links after it.

@@ -24,6 +24,15 @@ pub const ARRAYS: &[Method] = methods! {
     deepEquals(a: &Value, b: &Value) -> bool = a == b;
 };
 
+pub const COLLECTIONS: &[Method] = methods! {
+    emptyList() -> Vec<Value> = Vec::new();
+    emptySet() -> Vec<Value> = Vec::new();
+    emptyMap() -> ValueMap = ValueMap::default();
+    singleton(item: &Value) -> Vec<Value> = vec![item.clone()];
+    singletonList(item: &Value) -> Vec<Value> = vec![item.clone()];
+    singletonMap(key: &Value, value: &Value) -> ValueMap = ValueMap::from_iter([(key.clone(), value.clone())]);
+};
+
 pub const MAP: &[Method] = methods! {
     get(map: &ValueMap, key: &Value) -> Value = map.get(key).cloned().into();
     getOrDefault(map: &ValueMap, key: &Value, fallback: &Value) -> Value = map.get(key).unwrap_or(fallback).clone();
@@ -40,5 +49,6 @@ pub const LIST: &[Method] = methods! {
     isEmpty(items: &[Value]) -> bool = items.is_empty();
     contains(items: &[Value], item: &Value) -> bool = items.contains(item);
     containsAll(items: &[Value], others: &[Value]) -> bool = others.iter().all(|other| items.contains(other));
-    indexOf(items: &[Value], item: &Value) -> i32 = items.iter().position(|held| held == item).map_or(-1, |at| at as i32);
+    indexOf(items: &[Value], item: &Value) -> i32 =
+        items.iter().position(|held| held == item).map_or(-1, |at| at as i32);
 };

@@ -46,6 +46,7 @@ pub fn statics(class: &str) -> Option<&'static [Method]> {
         "RoundingMode" => decimal::ROUNDING_MODE,
         "MathContext" => decimal::MATH_CONTEXT,
         "Objects" => collections::OBJECTS,
+        "Collections" => collections::COLLECTIONS,
         "Arrays" => collections::ARRAYS,
         _ => return None,
     })
@@ -129,6 +130,7 @@ typed! {
     &'a Value => Type::Object, Some;
     Value => Type::Object;
     String => Type::String;
+    ValueMap => Type::Map;
     Vec<Value> => Type::collection_of(Type::Object);
 }
 

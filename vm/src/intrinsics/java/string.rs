@@ -15,7 +15,8 @@ pub const STRING: &[Method] = methods! {
     substring(text: &str, from: i32, to: i32) -> &str = slice(text, from, to)?;
     contains(text: &str, part: &str) -> bool = text.contains(part);
     startsWith(text: &str, part: &str) -> bool = text.starts_with(part);
-    startsWith(text: &str, part: &str, at: i32) -> bool = offset(text, at).is_some_and(|at| text[at..].starts_with(part));
+    startsWith(text: &str, part: &str, at: i32) -> bool =
+        offset(text, at).is_some_and(|at| text[at..].starts_with(part));
     endsWith(text: &str, part: &str) -> bool = text.ends_with(part);
     indexOf(text: &str, part: &str) -> i32 = position(text, text.find(part));
     indexOf(text: &str, part: &str, from: i32) -> i32 = {
@@ -27,7 +28,8 @@ pub const STRING: &[Method] = methods! {
         other.as_str().is_some_and(|other| folded(text).eq(folded(other)));
     compareTo(text: &str, other: &str) -> i32 = difference(text, other);
     compareToIgnoreCase(text: &str, other: &str) -> i32 = difference(&text.to_lowercase(), &other.to_lowercase());
-    hashCode(text: &str) -> i32 = text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hashCode(text: &str) -> i32 =
+        text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     toLowerCase(text: &str) -> String = text.to_lowercase();
     toUpperCase(text: &str) -> String = text.to_uppercase();
     trim(text: &str) -> &str = text.trim_matches(|letter| letter <= ' ');
