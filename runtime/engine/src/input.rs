@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use tickweir_compiler::plan::{self, Origin, Previous, Request, UseId};
 use tickweir_vm::{Fault, Row, Value};
 
+use crate::collections::Probe;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Instance, Port, Signal};
 use crate::pattern::Matcher;
@@ -195,7 +196,7 @@ impl Input {
     #[inline]
     pub fn settle(&self, cx: Cx<'_>, instance: &Instance) {
         if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
-            matcher.settle(cx, &mut |found| self.push(cx, instance, std::slice::from_ref(&found), &[]));
+            matcher.settle_in_batches(cx, |found| self.push(cx, instance, found, &[]));
         }
     }
 
@@ -279,6 +280,12 @@ impl Input {
             Some(window) => window.rows(cx, &upstream),
             None => upstream(),
         }
+    }
+
+    /// As [`Window::with_key`].
+    #[inline]
+    pub fn with_key(&self, key: Probe<'_>) -> Option<Row> {
+        self.window.borrow().as_ref()?.with_key(key).cloned()
     }
 
     /// A leaving row has no place in the window, and so no rows before it.
