@@ -135,7 +135,7 @@ impl<'a> Binder<'a> {
                         return refuse(tree.span, format!("this view has a column `{name}` of its own"));
                     }
                     Some(_) => {}
-                    None => columns.push((name, self.plain_aggregate(scope, "lastever", vec![value], None, span)?)),
+                    None => columns.push((name, self.plain_aggregate(scope, "latest", vec![value], None, span)?)),
                 }
             }
         }
