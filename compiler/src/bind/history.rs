@@ -24,12 +24,21 @@ impl<'a> Binder<'a> {
         ensure(scope.history, call.span, &format!("`{name}` is not allowed here"))?;
         let (index, value) = match (call.arguments, kind) {
             ([value], Some(_)) => (None, value),
-            ([value, index], Some(_)) if matches!(index.kind, ExprKind::Literal(_)) => (Some(index), value),
+            ([value, index], Some(Previous::FromNewest | Previous::FromOldest))
+                if matches!(index.kind, ExprKind::Literal(_)) =>
+            {
+                (Some(index), value)
+            }
             ([index, value], None | Some(Previous::FromNewest | Previous::FromOldest)) => (Some(index), value),
             _ => return refuse(call.span, format!("`{name}` takes a property, after an index if it needs one")),
         };
         let index = match index {
-            Some(index) => self.integer(scope, index)?,
+            Some(tree) => {
+                let index = self.expr(scope, tree)?;
+                let fits = if kind.is_some() { index.ty.is_numeric() } else { index.ty.is_integer() };
+                ensure(fits, tree.span, &format!("the index of `{name}` cannot be of type {}", index.ty))?;
+                index
+            }
             None => Expr::constant(i64::from(kind == Some(Previous::FromNewest)), Type::Long),
         };
         let value = self.expr(scope, value)?;

@@ -138,6 +138,14 @@ impl View {
         }
     }
 
+    /// Whether the rows that come out stay until they are told to leave, which a pattern's matches do not.
+    pub fn retains(&self) -> bool {
+        match self {
+            View::Recognize(_) => false,
+            _ => self.parts().last().is_none_or(View::retains),
+        }
+    }
+
     /// Whether it lets rows go oldest first.
     pub fn is_in_order(&self) -> bool {
         match self {

@@ -125,7 +125,8 @@ impl Input {
         let follow = |variable| (variable, cx.variable(variable).consumers.add(cx, self.port(VIEWS)));
         self.followed.set(plan.view.iter().flat_map(plan::View::variables).map(follow).collect());
         if plan.prior > 0 {
-            self.prior.get_or_init(|| Box::new(RefCell::new(Prior::new(self.prior_distances(cx), plan.view.is_some()))));
+            let retains = plan.view.as_ref().is_some_and(plan::View::retains);
+            self.prior.get_or_init(|| Box::new(RefCell::new(Prior::new(self.prior_distances(cx), retains))));
         }
         *self.feed.borrow_mut() = match &plan.origin {
             Origin::Filter(filter) => Feed::Filter(cx.add_filter(filter, None, self.port(0))),
@@ -179,7 +180,14 @@ impl Input {
             (Signal::Event(row), _) if plan.contained.is_none() => {
                 self.push(cx, instance, std::slice::from_ref(row), &[])
             }
-            (Signal::Event(row), _) => self.push(cx, instance, &self.admitted(cx, std::slice::from_ref(row)), &[]),
+            (Signal::Event(row), _) => {
+                let mut rows = self.admitted(cx, std::slice::from_ref(row));
+                // Windows tell rows apart by identity, and events may contain one row many times.
+                if plan.view.is_some() {
+                    rows.iter_mut().for_each(|row| *row = row.duplicate());
+                }
+                self.push(cx, instance, &rows, &[]);
+            }
             (Signal::Changes(delta), Origin::Filter(_) | Origin::Window { condition: None, .. })
                 if plan.contained.is_none() =>
             {
@@ -294,7 +302,8 @@ impl Input {
             .window
             .try_borrow()
             .map_err(|_| Fault::new("a window cannot read its own earlier rows while it changes"))?;
-        let found = || Some(window.as_ref()?.previous(cx, row.as_row()?, kind, usize::try_from(index.as_i64()?).ok()?));
+        let index = index.as_f64().filter(|index| *index > -1.0);
+        let found = || Some(window.as_ref()?.previous(cx, row.as_row(), kind, index? as usize));
         Ok(if cx.site.leaving.get() { Value::NULL } else { found().unwrap_or_default() })
     }
 

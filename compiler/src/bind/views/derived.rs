@@ -7,8 +7,8 @@ use tickweir_vm::Type;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::{Area, Test};
 
-use super::Subject;
 use super::names::{Statistic, ViewKind, misused};
+use super::{Subject, spelling};
 use crate::Span;
 use crate::bind::aggregates::Aggregates;
 use crate::bind::kernels::in_row;
@@ -60,16 +60,14 @@ impl<'a> Binder<'a> {
         statistic: Statistic,
         tree: &ast::View<'a>,
         subject: &Subject,
-        group: &[Expr],
+        group: &[(Rc<str>, Expr)],
         retracts: bool,
     ) -> Bound<Derived> {
         let scope = aggregating(&subject.scope, subject.leaving);
         let mut columns = self.derived_columns(&scope, tree)?;
-        for (position, part) in group.iter().enumerate() {
-            let Node::Field(row, slot) = &*part.node else { continue };
-            let Some(name) = row.ty.row().map(|ty| ty.columns[*slot as usize].name.clone()) else { continue };
-            if matches!(*row.node, Node::Var(_)) && columns.iter().all(|(known, _)| *known != name) {
-                columns.push((name, Expr::slot(Area::Other, position, part.ty.clone())));
+        for (position, (name, part)) in group.iter().enumerate() {
+            if matches!(*part.node, Node::Field(..)) && columns.iter().all(|(known, _)| known != name) {
+                columns.push((name.clone(), Expr::slot(Area::Other, position, part.ty.clone())));
             }
         }
         let (shape, steps) = outputs(&self.record_of(columns, tree.span)?);
@@ -87,7 +85,8 @@ impl<'a> Binder<'a> {
         }
         let saves = leaving != Leaving::Never && !inputs.iter().all(Expr::is_pure);
         let (compute, values) = self.computed_first(inputs);
-        let enter = compute.iter().cloned().chain(saving(&values, 0).filter(|_| saves)).chain([Step::Enter(values.clone())]);
+        let enter =
+            compute.iter().cloned().chain(saving(&values, 0).filter(|_| saves)).chain([Step::Enter(values.clone())]);
         let enter = self.stateful_kernel("enter view", enter, &in_row(stream), &layout);
         let leave = match leaving {
             Leaving::Never => Vec::new(),
@@ -129,7 +128,7 @@ impl<'a> Binder<'a> {
         for tree in carried {
             let value = self.expr(&of_row, tree)?;
             let is_all = matches!(tree.kind, ExprKind::Wildcard);
-            for (name, value) in if is_all { value.fields() } else { vec![(self.spelling(tree).into(), value)] } {
+            for (name, value) in if is_all { value.fields() } else { vec![(spelling(tree), value)] } {
                 match columns.iter().position(|(known, _)| *known == name) {
                     Some(position) if position < own => {
                         return refuse(tree.span, format!("this view has a column `{name}` of its own"));
@@ -156,7 +155,13 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn weighted_average(&mut self, scope: &Scope, x: &Expr, weight: &Expr, span: Span) -> Bound<Vec<(&'static str, Expr)>> {
+    fn weighted_average(
+        &mut self,
+        scope: &Scope,
+        x: &Expr,
+        weight: &Expr,
+        span: Span,
+    ) -> Bound<Vec<(&'static str, Expr)>> {
         let products = self.plain_aggregate(scope, "sum", vec![times(x, weight)], None, span)?;
         let weights = self.plain_aggregate(scope, "sum", vec![paired(weight, x)], None, span)?;
         let average = self.sharing(weights, |_, weights| {

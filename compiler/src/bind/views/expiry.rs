@@ -22,10 +22,15 @@ impl<'a> Binder<'a> {
         let types = [Type::Int, Type::Int, row.clone(), Type::Long, row, Type::Long];
         let vars = Expiry::PROPERTIES.map(|_| self.new_var());
         let properties = Expiry::PROPERTIES.into_iter().zip(vars).zip(types);
+        let handle = self.new_var();
         // Another window beside this one may take any row away.
         let scope = aggregating(&subject.scope, Leaving::AnyOrder)
-            .with_locals(properties.map(|((name, var), ty)| (name.into(), Expr::var(var, ty))));
+            .with_locals(properties.map(|((name, var), ty)| (name.into(), Expr::var(var, ty))))
+            .with_locals([("view_reference".into(), Expr::var(handle, Type::Object))]);
         let condition = self.condition(&scope, tree)?;
+        if condition.uses(handle) {
+            return Err(Diagnostic::unsupported(tree.span, "`view_reference`, which is a Java object"));
+        }
 
         let Some((totals, layout)) = self.totals(&scope, subject.var, Leaving::AnyOrder) else {
             return Err(Diagnostic::unsupported(tree.span, "a window's built-in properties within an aggregate"));

@@ -51,8 +51,8 @@ type Named<'a> = (ViewKind, &'a ast::View<'a>);
 struct Setting<'s> {
     alias: Option<&'s str>,
     union: bool,
-    /// The parts of the key, within `#groupwin`.
-    group: &'s [Expr],
+    /// The parts of the key, within `#groupwin`, each as it is spelled.
+    group: &'s [(Rc<str>, Expr)],
 }
 
 impl<'a> Binder<'a> {
@@ -72,7 +72,7 @@ impl<'a> Binder<'a> {
         if let [(ViewKind::Group, group), after @ ..] = rest {
             let end = after.iter().position(|(kind, _)| *kind == ViewKind::Merge).unwrap_or(after.len());
             if let Some((_, merge)) = after.get(end) {
-                let spelled = |view: &ast::View<'_>| Vec::from_iter(view.arguments.iter().map(|it| self.spelling(it)));
+                let spelled = |view: &ast::View<'_>| Vec::from_iter(view.arguments.iter().map(spelling));
                 ensure(spelled(merge) == spelled(group), merge.span, "`#merge` repeats the keys of its `#groupwin`")?;
                 ensure(windows <= 1, merge.span, "`#merge` cannot be used with more than one data window")?;
             }
@@ -99,13 +99,20 @@ impl<'a> Binder<'a> {
         subject: &mut Subject,
         setting: Setting<'_>,
     ) -> Bound<View> {
-        ensure(!within.is_empty(), tree.span, "`#groupwin` needs a view after it; to group aggregates, use `group by`")?;
-        let group = self.criteria(&subject.scope, tree, tree.arguments)?;
-        let key = self.key("window group", &group, &in_row(subject.var));
+        ensure(
+            !within.is_empty(),
+            tree.span,
+            "`#groupwin` needs a view after it; to group aggregates, use `group by`",
+        )?;
+        let parts = self.criteria(&subject.scope, tree, tree.arguments)?;
+        let key = self.key("window group", &parts, &in_row(subject.var));
+        let group: Vec<_> = tree.arguments.iter().map(spelling).zip(parts).collect();
         let each = joined(self.stages(within, next, subject, Setting { group: &group, ..setting })?, View::Chain);
         subject.leaving = Leaving::AnyOrder;
         let reclaim = match self.hinted_seconds("reclaim_group_aged")? {
-            Some(age) => Some(Reclaim { every: self.hinted_seconds("reclaim_group_freq")?.unwrap_or(age.clone()), age }),
+            Some(age) => {
+                Some(Reclaim { every: self.hinted_seconds("reclaim_group_freq")?.unwrap_or(age.clone()), age })
+            }
             None => None,
         };
         Ok(View::Grouped(Rc::new(GroupedView { key, each, reclaim })))
@@ -124,11 +131,14 @@ impl<'a> Binder<'a> {
         while let Some(run) = runs.next() {
             stages.push(match run[0] {
                 (ViewKind::Group, tree) => return refuse(tree.span, "`#groupwin` can only be a stream's first view"),
-                (ViewKind::Merge, tree) => return refuse(tree.span, "there is no `#groupwin` for this `#merge` to end"),
+                (ViewKind::Merge, tree) => {
+                    return refuse(tree.span, "there is no `#groupwin` for this `#merge` to end");
+                }
                 (ViewKind::Derived(statistic), tree) => {
                     let reader = runs.peek().map(|run| &run[0]).or(next);
                     let retracts = reader.is_none_or(|(kind, _)| !kind.keeps_replaced_rows());
-                    let derived = self.derived(statistic, tree, subject, std::mem::take(&mut setting.group), retracts)?;
+                    let derived =
+                        self.derived(statistic, tree, subject, std::mem::take(&mut setting.group), retracts)?;
                     *subject = self.subject(derived.shape.ty.clone(), setting.alias, Leaving::AnyOrder);
                     View::Derived(Rc::new(derived))
                 }
@@ -152,13 +162,20 @@ impl<'a> Binder<'a> {
             ensure(union || !second_batch, tree.span, "only one of the windows that intersect can be a batch window")?;
             windows.push(window);
         }
-        Ok(joined(windows, if union { View::Union } else { View::Intersection }))
+        if union {
+            return Ok(joined(windows, View::Union));
+        }
+        // A row that comes too late for `#firsttime` must not push others out of the windows beside it.
+        let (mut stages, others): (Vec<_>, Vec<_>) =
+            windows.into_iter().partition(|it| matches!(it, View::FirstTime(_)));
+        stages.extend((!others.is_empty()).then(|| joined(others, View::Intersection)));
+        Ok(joined(stages, View::Chain))
     }
+}
 
-    /// An expression's text, without spaces.
-    fn spelling(&self, tree: &ast::Expr<'_>) -> String {
-        self.text(tree.span).replace(' ', "")
-    }
+/// What a column that holds this expression is called.
+fn spelling(tree: &ast::Expr<'_>) -> Rc<str> {
+    crate::syntax::column_name(tree, &|_| 1).into()
 }
 
 /// The only view, or else all of them under `join`.

@@ -81,13 +81,17 @@ impl ViewKind {
 
     /// Whether, after a derived view, it collects that view's rows instead of dropping each for the next.
     pub fn keeps_replaced_rows(self) -> bool {
-        matches!(self, ViewKind::Length | ViewKind::Time | ViewKind::ExtTimed | ViewKind::LengthBatch | ViewKind::TimeBatch)
+        use ViewKind::*;
+        matches!(self, Length | Time | TimeAccum | ExtTimed | LengthBatch | TimeBatch)
     }
 }
 
 pub(super) fn built_in(view: &ast::View<'_>) -> Option<ViewKind> {
     let in_namespace = |namespace: &str| view.namespace.is_none_or(|written| written.text == namespace);
-    BUILT_IN.iter().find(|(namespace, name, ..)| *name == view.name.text && in_namespace(namespace)).map(|entry| entry.2)
+    BUILT_IN
+        .iter()
+        .find(|(namespace, name, ..)| *name == view.name.text && in_namespace(namespace))
+        .map(|entry| entry.2)
 }
 
 /// Says how a built-in view's parameters are written.

@@ -49,11 +49,13 @@ impl<'a> Binder<'a> {
                 let (force_update, start_eager) = self.flow_options(options.first())?;
                 View::TimeLengthBatch { period, length, force_update, start_eager }
             }
-            (ViewKind::ExtTimedBatch, [timestamp, period, reference @ ..]) if reference.len() <= 1 => View::ExtTimedBatch {
-                timestamp: self.row_time(timestamp, subject)?,
-                period: self.window_period(period)?,
-                reference: self.reference_point(reference.first())?,
-            },
+            (ViewKind::ExtTimedBatch, [timestamp, period, reference @ ..]) if reference.len() <= 1 => {
+                View::ExtTimedBatch {
+                    timestamp: self.row_time(timestamp, subject)?,
+                    period: self.window_period(period)?,
+                    reference: self.reference_point(reference.first())?,
+                }
+            }
             (ViewKind::TimeOrder, [timestamp, period]) => View::TimeOrder {
                 timestamp: self.row_time(timestamp, subject)?,
                 period: Some(self.window_period(period)?),
@@ -131,7 +133,12 @@ impl<'a> Binder<'a> {
     }
 
     /// One or more expressions that tell rows apart.
-    pub(super) fn criteria(&mut self, scope: &Scope, view: &ast::View<'a>, trees: &[ast::Expr<'a>]) -> Bound<Vec<Expr>> {
+    pub(super) fn criteria(
+        &mut self,
+        scope: &Scope,
+        view: &ast::View<'a>,
+        trees: &[ast::Expr<'a>],
+    ) -> Bound<Vec<Expr>> {
         if trees.is_empty() {
             return misused(view);
         }

@@ -45,9 +45,9 @@ impl<T> Batches<T> {
     }
 
     /// `prev` counts back from the row's own place in its batch.
-    pub fn previous(&self, row: &Row, kind: Previous, index: usize) -> Value {
+    pub fn previous(&self, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         let positions = self.positions.get_or_init(|| self.released.iter().map(Row::identity).zip(0..).collect());
-        let Some(own) = positions.get(&row.identity()) else { return Value::NULL };
+        let Some(own) = row.and_then(|row| positions.get(&row.identity())) else { return Value::NULL };
         let rows = if kind == Previous::FromNewest { &self.released[..=*own] } else { &self.released };
         position(rows.iter().rev(), rows.len(), kind, index)
     }
@@ -78,7 +78,7 @@ impl Window for LengthBatch {
         self.batches.waiting.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.batches.previous(row, kind, index)
     }
 
@@ -148,7 +148,7 @@ impl Window for TimeBatch {
         self.batches.waiting.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.batches.previous(row, kind, index)
     }
 
@@ -192,7 +192,7 @@ impl Window for ExtTimedBatch {
         self.batches.waiting.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.batches.previous(row, kind, index)
     }
 }

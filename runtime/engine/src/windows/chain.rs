@@ -54,7 +54,7 @@ impl Window for Chain {
         self.second.rows(cx, &|| self.first.rows(cx, upstream))
     }
 
-    fn previous(&self, cx: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, cx: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.second.previous(cx, row, kind, index)
     }
 }

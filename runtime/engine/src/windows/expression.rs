@@ -91,7 +91,7 @@ impl Window for ExprWindow {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 }
@@ -157,7 +157,7 @@ impl Window for ExprBatch {
         self.batches.waiting.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.batches.previous(row, kind, index)
     }
 }

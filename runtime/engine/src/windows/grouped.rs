@@ -159,7 +159,8 @@ impl Window for Grouped {
         self.numbers().into_iter().flat_map(|number| self.groups[number].window.rows(cx, &Vec::new)).collect()
     }
 
-    fn previous(&self, cx: Cx<'_>, row: &Row, kind: Previous, index: usize) -> Value {
-        self.find(cx, row).map_or(Value::NULL, |number| self.groups[number].window.previous(cx, row, kind, index))
+    fn previous(&self, cx: Cx<'_>, row: Option<&Row>, kind: Previous, index: usize) -> Value {
+        let group = row.and_then(|row| self.find(cx, row));
+        group.map_or(Value::NULL, |number| self.groups[number].window.previous(cx, row, kind, index))
     }
 }

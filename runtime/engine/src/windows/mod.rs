@@ -53,8 +53,8 @@ pub(crate) trait Window {
     /// What it holds. `upstream` gives the same of what feeds it.
     fn rows(&self, cx: Cx<'_>, upstream: &dyn Fn() -> Vec<Row>) -> Vec<Row>;
 
-    /// Answers `prev` or one of its kin for `row`, which has just entered.
-    fn previous(&self, _cx: Cx<'_>, _row: &Row, _kind: Previous, _index: usize) -> Value {
+    /// Answers `prev` or one of its kin for `row`, which has just entered. An outer join may have no such row.
+    fn previous(&self, _cx: Cx<'_>, _row: Option<&Row>, _kind: Previous, _index: usize) -> Value {
         Value::NULL
     }
 
@@ -146,7 +146,12 @@ fn timestamp_of(cx: Cx<'_>, timestamp: &Kernel, row: &Row) -> Option<i64> {
 }
 
 /// Answers `prev` and its kin from a window's `count` rows, in the order in which `prev` counts them.
-fn position<'r>(mut rows: impl DoubleEndedIterator<Item = &'r Row>, count: usize, kind: Previous, index: usize) -> Value {
+fn position<'r>(
+    mut rows: impl DoubleEndedIterator<Item = &'r Row>,
+    count: usize,
+    kind: Previous,
+    index: usize,
+) -> Value {
     match kind {
         Previous::FromNewest => rows.nth(index).cloned().into(),
         Previous::FromOldest => rows.nth_back(index).cloned().into(),

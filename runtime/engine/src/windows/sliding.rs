@@ -38,7 +38,7 @@ impl Window for Length {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 
@@ -87,7 +87,7 @@ impl Window for Time {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 
@@ -130,7 +130,7 @@ impl Window for ExtTimed {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 

@@ -60,7 +60,8 @@ impl Sorted {
     }
 
     fn sort_key(&self, cx: Cx<'_>, row: &Row) -> Option<SortKey> {
-        let directed = |(value, descending): (&Value, &bool)| Directed { value: value.clone(), descending: *descending };
+        let directed =
+            |(value, descending): (&Value, &bool)| Directed { value: value.clone(), descending: *descending };
         cx.with_key(&self.plan.key, row, &[], |key| match key {
             Probe::Values(values) => values.iter().zip(&self.plan.descending).map(directed).collect(),
             Probe::Columns(values, slots) => {
@@ -73,7 +74,9 @@ impl Sorted {
     fn claim_key(&mut self, cx: Cx<'_>, row: &Row, displaced: &mut Vec<Row>) -> Option<()> {
         let Some(unique) = &self.plan.unique else { return Some(()) };
         cx.with_key(unique, row, &[], |key| match self.holders.find(key) {
-            Some(number) => displaced.extend(self.rows.remove(&std::mem::replace(&mut self.holders[number], row.clone()))),
+            Some(number) => {
+                displaced.extend(self.rows.remove(&std::mem::replace(&mut self.holders[number], row.clone())))
+            }
             None => _ = self.holders.insert(key, row.clone()),
         })
     }
@@ -110,7 +113,7 @@ impl Window for Sorted {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 
@@ -163,7 +166,7 @@ impl Window for TimeOrder {
         self.rows.to_vec()
     }
 
-    fn previous(&self, _: Cx<'_>, _: &Row, kind: Previous, index: usize) -> Value {
+    fn previous(&self, _: Cx<'_>, _: Option<&Row>, kind: Previous, index: usize) -> Value {
         self.rows.previous(kind, index)
     }
 

@@ -42,7 +42,12 @@ impl Totals {
             Some(None) => return,
         };
         // A row whose inputs faulted never entered; it faults again here, and that is no news.
-        _ = self.plan.leave.run(&mut Frame { row: Some(row), saved: &mut saved, state: Some(&mut self.state), ..cx.frame() });
+        _ = self.plan.leave.run(&mut Frame {
+            row: Some(row),
+            saved: &mut saved,
+            state: Some(&mut self.state),
+            ..cx.frame()
+        });
     }
 
     pub fn reset(&mut self) {

@@ -31,7 +31,9 @@ impl Window for Unique {
         for row in entering {
             cx.with_key(&self.key, row, &[], |key| {
                 match rows.find(key) {
-                    Some(number) if self.replaces => delta.leaving.push(std::mem::replace(&mut rows[number], row.clone())),
+                    Some(number) if self.replaces => {
+                        delta.leaving.push(std::mem::replace(&mut rows[number], row.clone()))
+                    }
                     Some(_) => return,
                     None => _ = rows.insert(key, row.clone()),
                 }
