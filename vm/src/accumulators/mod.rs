@@ -10,6 +10,7 @@ mod extreme;
 mod members;
 mod middle;
 pub mod moments;
+mod nested;
 mod ranking;
 mod rate;
 mod sequence;
@@ -23,12 +24,13 @@ mod wrappers;
 pub use decimal::DecimalSum;
 pub use extreme::{extreme, first_event};
 pub use middle::{MeanDeviation, Median};
+pub use nested::{Feeder, Nested};
 pub use rate::{AnyLeft, ClockRate, WindowRate};
 pub use sequence::{End, EndEver, Nth, Sequence, SequenceQuery};
 pub use sketch::{Sketch, SketchQuery, SketchSettings};
 pub use sorted::{Found, Seek, Sorted, SortedQuery};
 pub use sums::{Comoment, Count, Deviation, FloatSum, IntSum, Total};
-pub use wrappers::{Distinct, Grouped, Nested};
+pub use wrappers::{Distinct, Grouped};
 
 /// How the rows that have entered an aggregate may leave it. The less it must allow for, the less it keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::site::{Place, Site};
 use super::{Applied, values};
 use crate::bind::{Binder, Bound, Scope, ensure};
 use crate::ir::{AggregateFunction, Expr, Node};
-use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::ast::{self, ExprKind, Link};
 
 pub(super) const NAMES: &[&str] = &["first", "last", "window", "sorted", "minby", "maxby", "minbyever", "maxbyever"];
 
@@ -26,6 +26,17 @@ pub(super) fn identify(scope: &Scope, inputs: &mut Vec<Expr>) {
 
 fn is_wildcard(tree: &ast::Expr<'_>) -> bool {
     matches!(tree.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_))
+}
+
+/// Whether the arguments say at most which stream's events are meant.
+fn names_an_event(site: &Site<'_>) -> bool {
+    match &site.arguments[..] {
+        [ast::Expr { kind: ExprKind::Chain { head: None, links: [Link::Name(alias)] }, .. }] => {
+            site.scope.stream(alias.text).is_some()
+        }
+        [only] => is_wildcard(only),
+        all => all.is_empty(),
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -75,7 +86,7 @@ impl<'a> Binder<'a> {
         site.takes(0..=1, "one value; `first` and `last` take an index")?;
         let of_events = match site.place {
             Place::Column => site.arguments.first().is_some_and(is_wildcard),
-            Place::IntoTable => site.arguments.iter().all(is_wildcard),
+            Place::IntoTable => names_an_event(site),
             Place::Select | Place::Subquery => true,
         };
         site.ensure(of_events, "in a table holds whole events, so it takes `*`")?;
@@ -135,8 +146,7 @@ impl<'a> Binder<'a> {
 
     /// The column that it feeds has the keys, and the accumulator.
     fn by_keys_of_column(&mut self, site: &Site<'a>) -> Bound<Applied> {
-        let keyless = site.arguments.len() <= 1 && site.arguments.iter().all(is_wildcard);
-        site.ensure(keyless, "takes no keys with `into table`, since the table's column has them")?;
+        site.ensure(names_an_event(site), "takes no keys with `into table`, since the table's column has them")?;
         let event = self.of_one_event(site)?;
         let result = if site.name == "sorted" { Type::array_of(event.ty.clone()) } else { event.ty.clone() };
         // Two calls that look alike may feed columns with different keys.

@@ -5,6 +5,7 @@
 
 mod events;
 mod methods;
+mod nested;
 mod site;
 mod sketch;
 mod table;

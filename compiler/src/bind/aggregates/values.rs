@@ -48,13 +48,14 @@ impl<'a> Binder<'a> {
         let is_wildcard = matches!(tree.kind, ExprKind::Wildcard);
         let counts_rows = is_wildcard && name.starts_with("count");
         site.ensure(!site.distinct || !(counts_rows || name == "countever"), "cannot be `distinct` here")?;
+        if matches!(name, "firstever" | "lastever") {
+            site.without_distinct()?;
+        }
         let (inputs, inner) = match name {
-            _ if counts_rows => (Vec::new(), None),
-            "firstever" | "lastever" => {
-                site.without_distinct().and(Ok((vec![self.aggregate_input(site, tree)?], None)))?
-            }
+            _ if counts_rows => (Vec::new(), Vec::new()),
+            "firstever" | "lastever" if is_wildcard => (vec![site.only_event()?], Vec::new()),
             _ if is_wildcard => return site.refuse("takes a value, not `*`"),
-            _ => self.input_or_aggregate(site, tree).map(|(input, inner)| (vec![input], inner))?,
+            _ => self.input_with_aggregates(site, tree).map(|(input, inner)| (vec![input], inner))?,
         };
         let mut applied = if site.distinct && !name.starts_with("min") && !name.starts_with("max") {
             let function = function(name, &inputs[0].ty, site.leaving, tree.span)?;
@@ -65,10 +66,8 @@ impl<'a> Binder<'a> {
         if site.distinct && matches!(site.place, Place::IntoTable | Place::Column) {
             applied.function.name = format!("{name} distinct").into();
         }
-        if let Some(inner) = inner {
-            applied = wrappers::nested(site, applied, inner, filter.is_some())?;
-        }
-        Ok(Applied { filter, ..applied })
+        applied.filter = filter;
+        if inner.is_empty() { Ok(applied) } else { self.nested(site, applied, &inner) }
     }
 
     fn positional_filter(&mut self, site: &Site<'a>, position: usize) -> Bound<Option<Expr>> {

@@ -1,19 +1,17 @@
-//! What can be put around an aggregate: `distinct`, a `group_by` of its own, and another aggregate.
+//! What can be put around an aggregate: `distinct`, and a `group_by` of its own.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use tickweir_vm::accumulators::{self as kept, Leaving};
 
+use super::Applied;
 use super::site::{Place, Site};
-use super::{Aggregates, Applied};
-use crate::Diagnostic;
-use crate::bind::{Binder, Bound, Scope};
-use crate::ir::{Aggregate, AggregateFunction, Expr, Node};
-use crate::syntax::ast::{self, ExprKind};
+use crate::bind::{Binder, Bound};
+use crate::ir::AggregateFunction;
+use crate::syntax::ast;
 
 /// How values leave an aggregate that is not given the rows themselves.
-fn unordered(leaving: Leaving) -> Leaving {
+pub(super) fn unordered(leaving: Leaving) -> Leaving {
     if leaving == Leaving::Never { leaving } else { Leaving::AnyOrder }
 }
 
@@ -27,43 +25,7 @@ pub(super) fn distinct(function: AggregateFunction) -> AggregateFunction {
     }
 }
 
-/// `outer`, fed with the results of `inner`.
-pub(super) fn nested(site: &Site<'_>, outer: Applied, inner: Aggregate, filtered: bool) -> Bound<Applied> {
-    if filtered || site.filter.is_some() || site.group_by.is_some() {
-        return Err(Diagnostic::unsupported(site.span, "a filter or a `group_by` on an aggregate of an aggregate"));
-    }
-    let (make_inner, make_outer) = (inner.function.make.clone(), outer.function.make.clone());
-    let function = AggregateFunction {
-        name: format!("{} of {}", outer.function.name, inner.function.name).into(),
-        make: Rc::new(move |leaving| Box::new(kept::Nested::new(make_inner(leaving), make_outer(unordered(leaving))))),
-        inline: None,
-        remembers: site.leaving != Leaving::Never,
-        ..outer.function
-    };
-    Ok(Applied::new(function, [vec![inner.filter.unwrap_or(Expr::truth(true))], inner.inputs].concat()))
-}
-
 impl<'a> Binder<'a> {
-    /// An argument, and the aggregate that it is, if it is one.
-    pub(super) fn input_or_aggregate(
-        &mut self,
-        site: &Site<'a>,
-        tree: &ast::Expr<'a>,
-    ) -> Bound<(Expr, Option<Aggregate>)> {
-        if matches!(site.place, Place::IntoTable | Place::Column) || matches!(tree.kind, ExprKind::StreamWildcard(_)) {
-            return Ok((self.aggregate_input(site, tree)?, None));
-        }
-        let within = Rc::new(RefCell::new(Aggregates::new(site.leaving)));
-        let input = self.expr(&Scope { aggregates: Some(within.clone()), ..site.scope.clone() }, tree)?;
-        let inner = within.borrow_mut().all.pop();
-        let is_plain = matches!(&*input.node, Node::Aggregate { function, arguments, .. } if arguments.is_empty() && !function.spans_groups);
-        if inner.is_some() && !is_plain {
-            return Err(Diagnostic::unsupported(tree.span, "an aggregate of an expression that contains an aggregate")
-                .with_help("`insert into` a stream, and aggregate that"));
-        }
-        Ok((input, inner))
-    }
-
     pub(super) fn locally_grouped(
         &mut self,
         site: &Site<'a>,
