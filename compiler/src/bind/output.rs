@@ -23,6 +23,7 @@ impl<'a> Binder<'a> {
             None => None,
         };
         let batched = self.is_batched(select, tree.mode)?;
+        let is_plain = !clauses.is_aggregated() && clauses.having.is_none();
         Ok(Some(Output {
             after: tree.after.map(|after| self.output_amount(after)).transpose()?,
             mode: tree.mode,
@@ -30,7 +31,7 @@ impl<'a> Binder<'a> {
             terminated: tree.terminated.map(|when| self.output_when(when)).transpose()?,
             batched,
             has_having: clauses.having.is_some(),
-            deferred: batched && self.must_defer(select, tree.mode, clauses),
+            deferred: (batched || is_plain) && self.must_defer(select, tree.mode, clauses),
         }))
     }
 

@@ -18,7 +18,7 @@ pub(super) struct Groups {
 pub(super) struct Group {
     /// How many rows have entered and not left.
     pub rows: u64,
-    /// The latest row to enter, which supplies the keys to the select list.
+    /// Its latest row, which supplies the keys to the select list. A leaving row counts if results are per group.
     pub example: Option<Row>,
     pub last_touched: i64,
     /// Whether the current delta has changed it, which a row that faults does not.

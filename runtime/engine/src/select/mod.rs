@@ -24,6 +24,9 @@ pub(crate) struct Select {
     plan: Rc<Query>,
     joiner: Option<Box<Joiner>>,
     stages: Stages,
+    /// The deltas of this turn so far, if an `order by` is to see them as one.
+    gathered: Delta,
+    has_gathered: bool,
     /// The last row, under `@IterableUnbound`.
     last: Option<Row>,
 }
@@ -60,7 +63,7 @@ impl Select {
             outcomes: Outcomes::default(),
             batch: Delta::default(),
         };
-        Self { plan: plan.clone(), joiner, stages, last: None }
+        Self { plan: plan.clone(), joiner, stages, gathered: Delta::default(), has_gathered: false, last: None }
     }
 
     /// Adds to this turn's batch what is due.
@@ -130,6 +133,10 @@ impl Operator for Select {
         if self.plan.iterable_unbound {
             self.last = delta.entering.last().cloned().or(self.last.take());
         }
+        if !self.plan.results.order.is_empty() && self.plan.output.is_none() {
+            self.has_gathered = true;
+ return self.gathered.append(delta);
+        }
         let due = self.stages.take(cx, &self.plan, delta);
         self.give(cx, due);
     }
@@ -143,6 +150,10 @@ impl Operator for Select {
                     due = self.stages.take(cx, &self.plan, tuples);
                 }
             });
+            self.give(cx, due);
+        } else if std::mem::take(&mut self.has_gathered) {
+            let due = self.stages.take(cx, &self.plan, &self.gathered);
+            self.gathered.clear();
             self.give(cx, due);
         }
         self.deliver(cx);

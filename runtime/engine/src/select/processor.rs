@@ -118,7 +118,7 @@ impl Pass<'_> {
             if let Some(width) = aggregation.saved.filter(|_| !homes.is_empty()) {
                 self.state.ledger.open(row, &homes, width);
             }
-            self.touch(&homes, |example| *example = Some(row.clone()));
+            self.touch(&homes, Some(row));
             self.state.entering.push(homes);
         }
         self.cx.site.leaving.set(true);
@@ -127,12 +127,13 @@ impl Pass<'_> {
                 None => self.homes(row),
                 Some(_) => self.state.ledger.get(row).map(|entry| entry.homes.clone()).unwrap_or_default(),
             };
-            self.touch(&homes, |example| _ = example.get_or_insert_with(|| row.clone()));
+            self.touch(&homes, self.plan.per_group.then_some(row));
             self.state.leaving.push(homes);
         }
         self.cx.site.leaving.set(false);
-        // A window's forced update, or a join's without partners, still gives the overall result.
-        if delta.is_empty() && self.plan.is_one_row() {
+        // A window's forced update, or a unidirectional row without partners, still gives the overall result.
+        let is_forced = delta.is_empty() && (self.filtered || self.plan.filter.is_none());
+        if (is_forced || aggregation.starts_anew) && self.plan.is_one_row() {
             self.state.levels[0].touch(0).changed = true;
         }
     }
@@ -148,11 +149,13 @@ impl Pass<'_> {
     }
 
     #[inline]
-    fn touch(&mut self, homes: &Homes, offer: impl Fn(&mut Option<Row>)) {
+    fn touch(&mut self, homes: &Homes, example: Option<&Row>) {
         for (groups, home) in self.state.levels.iter_mut().zip(homes) {
             let group = groups.touch(*home);
             group.last_touched = self.cx.now();
-            offer(&mut group.example);
+            if example.is_some() {
+ group.example = example.cloned();
+ }
         }
     }
 

@@ -13,6 +13,7 @@ use self::held::Holder;
 use self::pacer::Pacer;
 use super::outcomes::Outcomes;
 use super::processor::Pass;
+use super::results::Side;
 use crate::input::{Delta, Updates};
 use crate::instance::{Cx, Signal};
 
@@ -140,11 +141,12 @@ impl Throttle {
         }
         let mut admitted = std::mem::take(&mut self.admitted);
         // Where the processor remembers which rows entered, `where` is not asked again when they leave.
-        let remembered = pass.plan.aggregation.as_ref().is_some_and(|aggregation| aggregation.saved.is_some());
+        let aggregation = pass.plan.aggregation.as_ref();
+ let remembered = aggregation.is_some_and(|aggregation| aggregation.saved.is_some());
         admitted.entering.extend(delta.entering.iter().filter(|row| pass.admits(row)).cloned());
         admitted.leaving.extend(delta.leaving.iter().filter(|row| remembered || pass.admits(row)).cloned());
         pass.filtered = true;
-        let refused = admitted.is_empty() && !delta.is_empty();
+        let refused = admitted.is_empty() && !aggregation.is_some_and(|aggregation| aggregation.starts_anew);
         let due = if refused { Due::Nothing } else { self.take_admitted(pass, &admitted, out) };
         admitted.clear();
         self.admitted = admitted;
@@ -188,10 +190,11 @@ impl Throttle {
                 is_open(rows)
             }
             Mode::Held(holder, waiting) => {
-                let is_open = is_open(rows);
+                let (is_open, is_plain) = (is_open(rows), pass.plan.aggregation.is_none());
                 // As in Esper, `after` drops plain rows, but only delays the results of aggregates.
                 match output.deferred {
-                    _ if !is_open && pass.plan.aggregation.is_none() && output.batched => {}
+                    _ if !is_open && is_plain && output.batched => {}
+                    true if output.mode == OutputMode::Last && !output.has_having && is_plain => keep_last(waiting, delta),
                     true => waiting.post().append(delta),
                     false => holder.take(&mut pass, delta, out),
                 }
@@ -224,6 +227,16 @@ impl Throttle {
         out.clear();
         Due::Nothing
     }
+}
+
+/// Leaves `waiting` with one delta, of the last row on each side.
+fn keep_last(waiting: &mut Updates, delta: &Delta) {
+    let last = |side: Side| side.of(delta).last().or(waiting.posted().last().and_then(|it| side.of(it).last())).cloned();
+    let (entering, leaving) = (last(Side::Entering), last(Side::Leaving));
+    waiting.clear();
+    let kept = waiting.post();
+    kept.entering.extend(entering);
+    kept.leaving.extend(leaving);
 }
 
 /// Whether the select list's stream selector lets any of these through.
