@@ -88,16 +88,16 @@ impl<'a> Binder<'a> {
         };
         let scope = Scope::bare(PLACE).with_locals(When::PROPERTIES.into_iter().enumerate().map(property));
         let condition = self.optional_condition(&scope, tree.condition)?;
-        let is_read = |position: usize| {
-            let mut asks =
-                |part: &Expr| matches!(*part.node, Node::Ask { request, .. } if request as usize == position);
-            condition.as_ref().is_some_and(|condition| condition.any(&mut asks))
-        };
-        let variables = self.statement.requests.iter().enumerate().filter_map(|(position, request)| match request {
-            Request::Variable(variable) if is_read(position) => Some(*variable),
-            _ => None,
-        });
-        let variables = variables.collect();
+        let mut variables = Vec::new();
+        if let Some(condition) = &condition {
+            condition.any(&mut |part| {
+                match self.request_of(part) {
+                    Some(Request::Variable(variable)) if !variables.contains(variable) => variables.push(*variable),
+                    _ => {}
+                }
+                false
+            });
+        }
         let (assignments, _) = self.assign_variables(&scope, tree.then)?;
         Ok(When {
             condition: self.condition_kernel("output when", condition, &[]),

@@ -135,7 +135,7 @@ impl Operator for Select {
         }
         if !self.plan.results.order.is_empty() && self.plan.output.is_none() {
             self.has_gathered = true;
- return self.gathered.append(delta);
+            return self.gathered.append(delta);
         }
         let due = self.stages.take(cx, &self.plan, delta);
         self.give(cx, due);

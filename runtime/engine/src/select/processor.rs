@@ -154,8 +154,8 @@ impl Pass<'_> {
             let group = groups.touch(*home);
             group.last_touched = self.cx.now();
             if example.is_some() {
- group.example = example.cloned();
- }
+                group.example = example.cloned();
+            }
         }
     }
 

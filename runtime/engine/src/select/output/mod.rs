@@ -142,7 +142,7 @@ impl Throttle {
         let mut admitted = std::mem::take(&mut self.admitted);
         // Where the processor remembers which rows entered, `where` is not asked again when they leave.
         let aggregation = pass.plan.aggregation.as_ref();
- let remembered = aggregation.is_some_and(|aggregation| aggregation.saved.is_some());
+        let remembered = aggregation.is_some_and(|aggregation| aggregation.saved.is_some());
         admitted.entering.extend(delta.entering.iter().filter(|row| pass.admits(row)).cloned());
         admitted.leaving.extend(delta.leaving.iter().filter(|row| remembered || pass.admits(row)).cloned());
         pass.filtered = true;
@@ -194,7 +194,9 @@ impl Throttle {
                 // As in Esper, `after` drops plain rows, but only delays the results of aggregates.
                 match output.deferred {
                     _ if !is_open && is_plain && output.batched => {}
-                    true if output.mode == OutputMode::Last && !output.has_having && is_plain => keep_last(waiting, delta),
+                    true if output.mode == OutputMode::Last && !output.has_having && is_plain => {
+                        keep_last(waiting, delta)
+                    }
                     true => waiting.post().append(delta),
                     false => holder.take(&mut pass, delta, out),
                 }
@@ -231,7 +233,8 @@ impl Throttle {
 
 /// Leaves `waiting` with one delta, of the last row on each side.
 fn keep_last(waiting: &mut Updates, delta: &Delta) {
-    let last = |side: Side| side.of(delta).last().or(waiting.posted().last().and_then(|it| side.of(it).last())).cloned();
+    let last =
+        |side: Side| side.of(delta).last().or(waiting.posted().last().and_then(|it| side.of(it).last())).cloned();
     let (entering, leaving) = (last(Side::Entering), last(Side::Leaving));
     waiting.clear();
     let kept = waiting.post();

@@ -1,6 +1,8 @@
 //! The clauses that turn rows into results: `where`, `group by`, `having`, the select list, `order by` and `limit`.
 //! Statements, subqueries and `on … select` share them.
 
+mod clauses;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -15,10 +17,10 @@ use super::kernels::in_row;
 use super::projection::outputs;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Span;
-use crate::ir::{Aggregate, Expr, Node, Var};
+use crate::ir::{Aggregate, Expr, Var};
 use crate::lower::{Layout, Step};
-use crate::plan::{Aggregation, Insert, Level, Limit, Reclaim, Request, Results, Scalar};
-use crate::syntax::ast::{self, Link, Selector};
+use crate::plan::{Aggregation, Insert, Level, Limit, Reclaim, Results, Scalar};
+use crate::syntax::ast::{self, Selector};
 
 /// The rows that the clauses work on.
 pub(super) struct Sources {
@@ -77,98 +79,7 @@ pub(super) fn wants_leaving(select: &ast::Select<'_>) -> bool {
     select.selector != Selector::Istream || select.insert_into.is_some_and(|into| into.selector != Selector::Istream)
 }
 
-/// A stream, and one of its columns or else all of it.
-type Property = (Var, Option<u32>);
-
 impl<'a> Binder<'a> {
-    pub(super) fn clauses(&mut self, select: &ast::Select<'a>, sources: &Sources) -> Bound<Clauses> {
-        let scope = &sources.scope;
-        let collector = scope.aggregates.clone().expect("`Sources` allow aggregates");
-        collector.borrow_mut().into_table = select.into_table.is_some();
-        let filter = self.optional_condition(&scope.without_aggregates(), select.filter);
-        let filter = filter.unwrap_or_else(|diagnostic| {
-            self.statement.diagnostics.push(diagnostic);
-            None
-        });
-        let (keys, levels) = self.group_by(scope, select.group_by, select.span)?;
-        collector.borrow_mut().keys = keys.clone();
-        let selection = self.selection(scope, select.items, &sources.everything, select.span)?;
-        let selected = collector.borrow().all.len();
-        let having = self.optional_condition(scope, select.having)?;
-        let unordered = collector.borrow().all.len();
-        let aliases = select.items.iter().filter_map(|item| {
-            selection.columns.iter().find(|(name, ..)| Some(&**name) == item.alias.map(|alias| alias.text))
-        });
-        let order_scope = scope
-            .with_locals(aliases.map(|(name, value, _)| (name.clone(), value.clone())))
-            .without_subqueries("an `order by`");
-        let key = |ordered: &ast::Ordered<'a>| match scope.group_key_spelled(&self.source[ordered.expr.span.range()]) {
-            Some(key) if !matches!(ordered.expr.kind, ast::ExprKind::Chain { links: [Link::Name(_)], .. }) => Ok(key),
-            _ => self.expr(&order_scope, &ordered.expr),
-        };
-        let order = select.order_by.iter().map(key).collect::<Bound<Vec<_>>>()?;
-        let aggregates = collector.borrow().all.clone();
-        ensure(
-            aggregates[unordered..].iter().all(|it| aggregates[..selected].iter().any(|other| are_alike(it, other))),
-            select.span,
-            "an aggregate in `order by` must also be in the select list",
-        )?;
-
-        let grouped = self.properties(keys.iter().map(|key| &key.value), &sources.own);
-        let within_keys = |exprs: Vec<&Expr>| {
-            self.properties(exprs, &sources.own)
-                .iter()
-                .all(|used| grouped.contains(used) || grouped.contains(&(used.0, None)))
-        };
-        let having_is_grouped = within_keys(having.iter().collect());
-        if let Some(tree) =
-            select.having.filter(|_| !(grouped.is_empty() || aggregates.is_empty() || having_is_grouped))
-        {
-            return refuse(tree.span, "a property in `having` must be in an aggregate, or in the `group by`");
-        }
-        let per_group = (!aggregates.is_empty() || !keys.is_empty())
-            && having_is_grouped
-            && within_keys(selection.exprs().chain(order.iter().filter(|_| !keys.is_empty())).collect());
-        if keys.iter().any(|key| key.absent.is_some()) {
-            let mut hints = ["disable_reclaim_group", "reclaim_group_aged"].into_iter();
-            if let Some((_, span)) = hints.find_map(|hint| self.statement.directives.hint(hint)) {
-                return refuse(span, "hints on reclaiming groups do not go with a rollup");
-            }
-            ensure(!aggregates.is_empty(), select.span, "a rollup needs an aggregate")?;
-            ensure(
-                per_group,
-                select.span,
-                "under a rollup, every property must be in an aggregate or in the `group by`",
-            )?;
-        }
-        let (result, insert) = match &select.insert_into {
-            Some(into) => self.insertion(into, selection).map(|(result, insert)| (result, Some(insert)))?,
-            None => (self.result(&selection)?, None),
-        };
-        Ok(Clauses { filter, keys, levels, aggregates, having, result, insert, order, per_group })
-    }
-
-    /// What the expressions read of `streams`, outside aggregates and subqueries.
-    fn properties<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>, streams: &[Var]) -> Vec<Property> {
-        let mut found = Vec::new();
-        let mut visit = |part: &Expr| {
-            let property = match &*part.node {
-                Node::Var(var) => Some((*var, None)),
-                Node::Field(row, slot) if let Node::Var(var) = *row.node => Some((var, Some(*slot))),
-                Node::Ask { request, .. }
-                    if matches!(self.statement.requests[*request as usize], Request::Subquery(..)) =>
-                {
-                    None
-                }
-                _ => return None,
-            };
-            found.extend(property.filter(|(var, _)| streams.contains(var)));
-            Some(part.clone())
-        };
-        exprs.into_iter().for_each(|expr| drop(expr.rewrite(&mut visit)));
-        found
-    }
-
     pub(super) fn results(&mut self, select: &ast::Select<'a>, sources: &Sources, clauses: &Clauses) -> Bound<Results> {
         let table = select.into_table.map(|name| self.table_target(name, select, clauses)).transpose()?;
         let own_aggregates = if table.is_some() { &[][..] } else { &clauses.aggregates };
@@ -290,17 +201,6 @@ impl<'a> Binder<'a> {
         }
         Ok(Limit { count, offset: offset.map(|(offset, _)| offset) })
     }
-}
-
-/// Whether two aggregates may be the same. Calls and lambdas are never equal as IR, so they get the benefit of the doubt.
-fn are_alike(a: &Aggregate, b: &Aggregate) -> bool {
-    let is_opaque = |expr: &Expr| {
-        expr.any(&mut |part| {
-            matches!(*part.node, Node::Call { .. } | Node::Let { .. } | Node::Fold { .. } | Node::Ask { .. })
-        })
-    };
-    let mut pairs = a.inputs.iter().chain(&a.filter).zip(b.inputs.iter().chain(&b.filter));
-    a.function.name == b.function.name && pairs.all(|(a, b)| a == b || (is_opaque(a) && is_opaque(b)))
 }
 
 /// Writes the values to `saved`, from slot `first` on.
