@@ -12,6 +12,12 @@ use crate::instance::Cx;
 impl Cx<'_> {
     #[inline]
     pub fn deliver(self, delivery: &Delivery, results: &Delta) {
+        self.hand_over(delivery, results, false);
+    }
+
+    /// If it is `forced`, listeners are called even if there is nothing for them.
+    #[inline]
+    pub(super) fn hand_over(self, delivery: &Delivery, results: &Delta, forced: bool) {
         if let Some(insert) = &delivery.insert {
             let entering = results.entering.iter().filter(|_| insert.selector != Selector::Rstream);
             let leaving = results.leaving.iter().filter(|_| insert.selector != Selector::Istream);
@@ -22,8 +28,10 @@ impl Cx<'_> {
             Selector::Rstream => (&results.leaving[..], &[][..]),
             Selector::Irstream => (&results.entering[..], &results.leaving[..]),
         };
+        let is_empty = entering.is_empty() && leaving.is_empty();
         match &delivery.batching {
-            _ if entering.is_empty() && leaving.is_empty() => {}
+            _ if is_empty && forced => self.notify(&[], &[]),
+            _ if is_empty => {}
             Batching::Together => self.notify(entering, leaving),
             split => self.notify_apart(split, entering, leaving),
         }

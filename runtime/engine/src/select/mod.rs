@@ -38,6 +38,8 @@ struct Stages {
     outcomes: Outcomes,
     /// The results of this turn, which listeners get as one batch.
     batch: Delta,
+    /// Whether listeners get the batch even if it is empty.
+    forced: bool,
 }
 
 impl Stages {
@@ -48,7 +50,7 @@ impl Stages {
             Some(throttle) => throttle.take(pass, delta, &mut self.outcomes),
             None => {
                 pass.process(delta, &mut self.outcomes);
-                Due::Outcomes
+                Due::Outcomes { forced: delta.is_empty() && !matches!(plan.source, Source::Join(_)) }
             }
         }
     }
@@ -62,6 +64,7 @@ impl Select {
             throttle: plan.output.as_ref().map(|output| Box::new(Throttle::new(plan, output))),
             outcomes: Outcomes::default(),
             batch: Delta::default(),
+            forced: false,
         };
         Self { plan: plan.clone(), joiner, stages, gathered: Delta::default(), has_gathered: false, last: None }
     }
@@ -71,8 +74,12 @@ impl Select {
     fn give(&mut self, cx: Cx<'_>, due: Due) {
         match due {
             Due::Nothing => {}
-            Due::Outcomes => self.stages.outcomes.finish_into(cx, &self.plan.results, &mut self.stages.batch),
-            Due::Snapshot => {
+            Due::Outcomes { forced } => {
+                self.stages.forced |= forced;
+                self.stages.outcomes.finish_into(cx, &self.plan.results, &mut self.stages.batch);
+            }
+            Due::Snapshot { forced } => {
+                self.stages.forced |= forced;
                 let rows = self.rows(cx);
                 self.stages.batch.entering.extend(rows);
             }
@@ -86,14 +93,15 @@ impl Select {
     fn prompt(&mut self, cx: Cx<'_>, is_due: impl FnOnce(&mut Throttle) -> bool) {
         let Stages { processor, throttle: Some(throttle), outcomes, .. } = &mut self.stages else { return };
         let pass = processor.pass(cx, &self.plan.results, &[]);
-        let due = if is_due(throttle) { throttle.flush(pass, outcomes) } else { Due::Nothing };
+        let due = if is_due(throttle) { throttle.flush(pass, outcomes, true) } else { Due::Nothing };
         self.give(cx, due);
     }
 
     #[inline]
     fn deliver(&mut self, cx: Cx<'_>) {
-        if !self.stages.batch.is_empty() {
-            cx.deliver(&self.plan.delivery, &self.stages.batch);
+        let forced = std::mem::take(&mut self.stages.forced);
+        if !self.stages.batch.is_empty() || forced {
+            cx.hand_over(&self.plan.delivery, &self.stages.batch, forced);
             self.stages.batch.clear();
         }
     }

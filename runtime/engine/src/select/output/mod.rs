@@ -6,7 +6,7 @@ mod pacer;
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::{Every, Output, OutputMode, Query, Selector};
+use tickweir_compiler::plan::{Every, Output, OutputMode, Query, Schedule, Selector};
 
 use self::first::{FirstOfGroups, Gate};
 use self::held::Holder;
@@ -17,13 +17,17 @@ use super::results::Side;
 use crate::input::{Delta, Updates};
 use crate::instance::{Cx, Signal};
 
-/// What a statement must give now.
+/// What a statement must give now. If it is `forced`, listeners are called even if there are no results.
 #[must_use]
 pub(super) enum Due {
     Nothing,
     /// Those that were handed to it.
-    Outcomes,
-    Snapshot,
+    Outcomes {
+        forced: bool,
+    },
+    Snapshot {
+        forced: bool,
+    },
 }
 
 /// What output control remembers of a group.
@@ -162,12 +166,13 @@ impl Throttle {
                 pass.process(delta, out);
                 if !is_open(out.entering.len()) {
                     out.clear();
+                    return Due::Nothing;
                 }
-                return Due::Outcomes;
+                return Due::Outcomes { forced: delta.is_empty() };
             }
             Mode::FirstOfGroups(first) => {
                 first.take(&mut pass, output, delta, is_open(rows), out);
-                return Due::Outcomes;
+                return Due::Outcomes { forced: false };
             }
             Mode::First { .. } if !is_open(rows) => {
                 pass.absorb(delta);
@@ -183,7 +188,7 @@ impl Throttle {
                 if *given && self.pacer.count(cx, output, delta) {
                     *given = false;
                 }
-                return Due::Outcomes;
+                return Due::Outcomes { forced: false };
             }
             Mode::Snapshot => {
                 pass.absorb(delta);
@@ -203,24 +208,25 @@ impl Throttle {
                 is_open
             }
         };
-        if is_open && self.pacer.count(cx, output, delta) { self.flush(pass, out) } else { Due::Nothing }
+        if is_open && self.pacer.count(cx, output, delta) {
+            let is_counted = matches!(output.schedule, Some(Schedule::Every(Every::Events(_))));
+            return self.flush(pass, out, !is_counted);
+        }
+        Due::Nothing
     }
 
     /// Ends an interval. `out` has gathered results since the last one ended.
-    pub fn flush(&mut self, mut pass: Pass<'_>, out: &mut Outcomes) -> Due {
+    pub fn flush(&mut self, mut pass: Pass<'_>, out: &mut Outcomes, forced: bool) -> Due {
         pass.filtered = true;
         let due = match &mut self.mode {
             Mode::Direct | Mode::FirstOfGroups(_) => Due::Nothing,
-            Mode::First { given } => {
-                *given = false;
-                Due::Nothing
-            }
-            Mode::Snapshot => Due::Snapshot,
+            Mode::First { given } => Due::Outcomes { forced: !std::mem::take(given) },
+            Mode::Snapshot => Due::Snapshot { forced },
             Mode::Held(holder, waiting) => {
                 waiting.posted().iter().for_each(|delta| holder.take(&mut pass, delta, out));
                 waiting.clear();
                 holder.finish(&mut pass, out);
-                Due::Outcomes
+                Due::Outcomes { forced }
             }
         };
         if self.quiet.is_over(pass.cx.now(), 0) {
