@@ -50,7 +50,9 @@ impl Stages {
             Some(throttle) => throttle.take(pass, delta, &mut self.outcomes),
             None => {
                 pass.process(delta, &mut self.outcomes);
-                Due::Outcomes { forced: delta.is_empty() && !matches!(plan.source, Source::Join(_)) }
+                // A window posts an empty delta only to force an update, which no `where` lets through.
+                let forced = delta.is_empty() && plan.results.filter.is_none();
+                Due::Outcomes { forced: forced && matches!(plan.source, Source::Input(_)) }
             }
         }
     }

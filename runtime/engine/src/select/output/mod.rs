@@ -220,7 +220,10 @@ impl Throttle {
         pass.filtered = true;
         let due = match &mut self.mode {
             Mode::Direct | Mode::FirstOfGroups(_) => Due::Nothing,
-            Mode::First { given } => Due::Outcomes { forced: !std::mem::take(given) },
+            Mode::First { given } => {
+                *given = false;
+                Due::Nothing
+            }
             Mode::Snapshot => Due::Snapshot { forced },
             Mode::Held(holder, waiting) => {
                 waiting.posted().iter().for_each(|delta| holder.take(&mut pass, delta, out));
