@@ -19,6 +19,9 @@ use crate::ir::{Expr, Var};
 use crate::plan::{GroupedView, Reclaim, View};
 use crate::syntax::ast;
 
+/// The most views on one stream, since each that feeds another takes stack at run time.
+const VIEWS_MAX: usize = 100;
+
 pub(super) struct Views {
     pub view: Option<View>,
     /// The rows that come out.
@@ -64,6 +67,9 @@ impl<'a> Binder<'a> {
         alias: Option<&str>,
         removes: bool,
     ) -> Bound<Views> {
+        if let Some(excess) = tree.chain.get(VIEWS_MAX) {
+            return refuse(excess.span, format!("a stream has at most {VIEWS_MAX} views"));
+        }
         let named = tree.chain.iter().map(|view| Ok((self.view_kind(view)?, view))).collect::<Bound<Vec<_>>>()?;
         let windows = named.iter().filter(|(kind, _)| kind.is_window()).count();
         let setting = Setting { alias, union: tree.union, group: &[] };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{Kernel, Period, Type};
+use tickweir_vm::{Kernel, Period, Type, Value};
 
 use super::Subject;
 use super::names::{ViewKind, misused};
@@ -11,7 +11,7 @@ use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::Expr;
 use crate::lower::Step;
 use crate::plan::{Key, Scalar, Sort, View};
-use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::ast::{self, ExprKind, TimeUnit};
 
 /// The scope of the parameters that are computed once, without a row.
 fn fixed() -> Scope {
@@ -94,6 +94,13 @@ impl<'a> Binder<'a> {
 
     fn window_period(&mut self, tree: &ast::Expr<'a>) -> Bound<Scalar> {
         let period = self.period(&fixed(), tree)?;
+        // Microseconds that round to nothing still make a window, the shortest that the clock allows.
+        if let ExprKind::Period([(micros, TimeUnit::Microsecond)]) = tree.kind
+            && period.as_constant().and_then(Value::as_i64) == Some(0)
+            && self.real(&fixed(), micros)?.as_constant().and_then(Value::as_f64) > Some(0.0)
+        {
+            return Ok(Scalar::Constant(1i64.into()));
+        }
         let positive = period.as_constant().is_none_or(|it| Period::from_value(it).is_some_and(Period::is_positive));
         ensure(positive, tree.span, "a window's period is at least 1 millisecond")?;
         Ok(self.scalar("period", period, &[]))
