@@ -100,9 +100,8 @@ impl<'a> Binder<'a> {
         let Some(aggregates) = &scope.aggregates else {
             return refuse(call.span, format!("`{}` is an aggregate, which is not allowed here", call.name.text));
         };
-        let means_its_text = scope.locals.is_empty() && self.statement.expanding.is_empty();
-        let text = self.source.get(call.span.range()).filter(|_| means_its_text && !aggregates.borrow().into_table);
-        let known = aggregates.borrow().spelled.iter().find(|(known, _)| Some(&**known) == text).cloned();
+        let text = self.spelling(scope, call, &aggregates.borrow());
+        let known = aggregates.borrow().spelled.iter().find(|(known, _)| Some(known) == text.as_ref()).cloned();
         let reading = match known {
             Some((_, reading)) => reading,
             None => {
@@ -110,7 +109,7 @@ impl<'a> Binder<'a> {
                 let applied = self.apply(&site)?;
                 check_lambdas(scope, &applied, call.span)?;
                 let reading = applied.add_to(&mut aggregates.borrow_mut());
-                aggregates.borrow_mut().spelled.extend(text.map(|text| (text.to_owned(), reading.clone())));
+                aggregates.borrow_mut().spelled.extend(text.map(|text| (text, reading.clone())));
                 reading
             }
         };
@@ -131,6 +130,16 @@ impl<'a> Binder<'a> {
         let Some(aggregates) = &scope.aggregates else { return refuse(span, "an aggregate is not allowed here") };
         let applied = values::applied(scope, name, inputs, aggregates.borrow().leaving, span)?;
         Ok(Applied { filter, ..applied }.add_to(&mut aggregates.borrow_mut()))
+    }
+
+    /// The call's text, if the same text means the same aggregate throughout the select.
+    fn spelling(&self, scope: &Scope, call: &Call<'a>, aggregates: &Aggregates) -> Option<String> {
+        let text = self.source.get(call.span.range())?;
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let is_ambiguous = words.any(|word| scope.local(word).is_some())
+            || text.contains('?')
+            || (aggregates.into_table && events::NAMES.iter().any(|name| call.name.is(name)));
+        (self.statement.expanding.is_empty() && !is_ambiguous).then(|| text.to_owned())
     }
 
     /// With several values, `min` and `max` compare those and are no aggregates.
