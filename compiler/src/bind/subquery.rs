@@ -37,11 +37,10 @@ impl<'a> Binder<'a> {
         let one = match asking.gives {
             Gives::Value | Gives::Total => row.field(0),
             Gives::Event => row,
-            // As in Esper, no row at all gives columns that are null, and only too many give null.
+            // As in Esper, without exactly one row it is the columns that are null.
             Gives::Columns => {
                 let blank = row.fields().into_iter().map(|(_, column)| Expr::null(column.ty)).collect();
-                let blank = Expr::record(asking.row.row().expect("a result is a row"), blank);
-                row.or_else(self.answer(&asking, Answer::Exists, Type::Bool).choose(Expr::null(row.ty.clone()), blank))
+                row.or_else(Expr::record(asking.row.row().expect("a result is a row"), blank))
             }
         };
         let all = self.all_values(&asking)?;
