@@ -45,6 +45,12 @@ impl Split {
         self.keys.splice(..0, keys.into_iter().map(|(part, value)| (part, vec![value])));
     }
 
+    /// The one value that a column must have.
+    pub fn value_of(&self, column: u32) -> Option<Expr> {
+        let (_, values) = self.keys.iter().find(|(part, _)| part.column_of(self.subject) == Some(column))?;
+        if let [only] = &values[..] { Some(only.clone()) } else { None }
+    }
+
     /// Higher for an index that is likely to find fewer rows.
     pub fn selectivity(&self) -> usize {
         2 * self.keys.len() + usize::from(!self.ranges.is_empty())

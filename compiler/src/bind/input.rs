@@ -12,7 +12,7 @@ use super::scope::Stream;
 use super::{Binder, Bound, Scope, ensure};
 use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{Expr, Node, Placement, Var};
-use crate::plan::{self, InputId, Origin, Reader, UseId};
+use crate::plan::{self, InputId, Origin, Reader, Request, SubquerySource, UseId};
 use crate::syntax::ast::{self, Source};
 use crate::{Purpose, Span};
 
@@ -116,6 +116,21 @@ impl<'a> Binder<'a> {
         let conditions = self.conditions(&Scope::of(vec![stream.clone()]), filter.conditions)?;
         let rows = Rows::Stored(self.use_of(definition, filter.name.span)?, conditions);
         Ok(From { var, stream, rows, leaving: Leaving::AnyOrder, retains: true, span: tree.span })
+    }
+
+    /// Removes an input that [is a plain filter](plan::Input::is_plain_filter), for an operator to hold by itself.
+    pub(super) fn take_filter(&mut self, id: InputId) -> plan::Filter {
+        let Origin::Filter(filter) = self.statement.inputs.remove(id.0 as usize).origin else { unreachable!("the caller saw a filter") };
+        let of_subqueries = self.statement.subqueries.iter_mut().filter_map(|subquery| match &mut subquery.source {
+            SubquerySource::Input(input) => Some(input),
+            SubquerySource::Store(_) => None,
+        });
+        let of_requests = self.statement.requests.iter_mut().filter_map(|request| match request {
+            Request::UniqueRow(input) | Request::Previous(input, _) | Request::Prior(input, _) => Some(input),
+            _ => None,
+        });
+        of_subqueries.chain(of_requests).filter(|later| later.0 > id.0).for_each(|later| later.0 -= 1);
+        filter
     }
 
     fn conditions(&mut self, scope: &Scope, trees: &[ast::Expr<'a>]) -> Bound<Vec<Expr>> {

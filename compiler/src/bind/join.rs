@@ -47,6 +47,9 @@ impl<'a> Binder<'a> {
             let (early, late): (Vec<_>, Vec<_>) = terms.partition(|term| term.is_pure() || unidirectional);
             clauses.filter = (!late.is_empty()).then(|| Expr::and(late));
             conditions.extend(early);
+            if let Some(input) = self.keyed_join(select, (&froms, &streams), &conditions, &mut sources, &mut clauses) {
+                return Ok((Source::Input(input), sources, clauses));
+            }
         }
         let edges = edges(&froms, &kinds, on_clauses);
         let steps_from = |start: usize| match streams[start] {

@@ -5,6 +5,7 @@
 mod access;
 mod aggregates;
 mod annotations;
+mod assignment;
 mod chain;
 mod contained;
 mod context;
@@ -17,6 +18,7 @@ mod index;
 mod input;
 mod join;
 mod kernels;
+mod keyed_join;
 mod module;
 mod output;
 mod pattern;

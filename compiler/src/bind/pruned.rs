@@ -9,7 +9,7 @@ use super::projection::outputs;
 use super::results::{Clauses, Sources, saved, saving, wants_leaving};
 use crate::ir::{Expr, Var};
 use crate::lower::{Layout, Step};
-use crate::plan::{Batching, Delivery, Origin, Pruned, PrunedWindow, Request, Scalar, Source, View};
+use crate::plan::{Delivery, InputId, Pruned, PrunedWindow, Request, Scalar, Source, View};
 use crate::syntax::ast;
 
 /// What a result is computed from when no row is at hand.
@@ -18,6 +18,20 @@ struct Rowless {
     result: Expr,
     /// The columns that the window must keep for this.
     columns: Vec<Expr>,
+}
+
+struct Pruning {
+    input: InputId,
+    window: PrunedWindow,
+    layout: Layout,
+    rowless: Option<Rowless>,
+}
+
+/// Why the general operators are needed.
+type Reason = &'static str;
+
+fn require(holds: bool, otherwise: Reason) -> Result<(), Reason> {
+    if holds { Ok(()) } else { Err(otherwise) }
 }
 
 impl Binder<'_> {
@@ -30,8 +44,8 @@ impl Binder<'_> {
         clauses: &Clauses,
         delivery: Delivery,
     ) -> Result<Pruned, Delivery> {
-        match self.prunable(select, source, sources, clauses, &delivery) {
-            Ok((window, layout, rowless)) => Ok(self.plan_pruned(window, &layout, rowless, sources, clauses, delivery)),
+        match self.prunable(select, source, sources, clauses) {
+            Ok(pruning) => Ok(self.plan_pruned(pruning, sources, clauses, delivery)),
             Err(reason) => {
                 self.note(|| format!("general operators, since {reason}"));
                 Err(delivery)
@@ -39,38 +53,25 @@ impl Binder<'_> {
         }
     }
 
-    fn prunable(
-        &self,
-        select: &ast::Select<'_>,
-        source: &Source,
-        sources: &Sources,
-        clauses: &Clauses,
-        delivery: &Delivery,
-    ) -> Result<(PrunedWindow, Layout, Option<Rowless>), &'static str> {
-        let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
+    /// What can be told without looking at the aggregates.
+    pub(super) fn prunable_stream(&self, select: &ast::Select<'_>, input: InputId) -> Result<(), Reason> {
         let draft = &self.statement;
         require(self.compiler.settings.optimise, "optimisation is off")?;
-        let (Source::Input(_), [input]) = (source, &draft.inputs[..]) else {
-            return Err("it does not read exactly one stream");
-        };
-        require(
-            matches!(input.origin, Origin::Filter(_)) && input.contained.is_none(),
-            "its rows do not come straight from a filter",
-        )?;
+        require(draft.inputs[input.0 as usize].is_plain_filter(), "its rows do not come straight from a filter")?;
         require(!wants_leaving(select), "leaving results are wanted")?;
-        let reads_history =
-            draft.requests.iter().any(|request| matches!(request, Request::Previous(..) | Request::Prior(..)));
+        let reads_history = draft.requests.iter().any(|request| matches!(request, Request::Previous(..) | Request::Prior(..)));
         require(!reads_history && !draft.directives.iterable_unbound, "earlier rows are read")?;
-        let plain_output =
-            select.output.is_none() && select.order_by.is_empty() && select.limit.is_none() && !select.distinct;
-        require(
-            plain_output && matches!(delivery.batching, Batching::Together),
-            "its results are held back, ordered or limited",
-        )?;
+        let held_back = select.output.is_some() || !select.order_by.is_empty() || select.limit.is_some();
+        require(!held_back && !select.distinct && select.delivery.is_empty(), "its results are held back, ordered or limited")?;
         let own_state = select.into_table.is_none() && draft.directives.hint("reclaim_group_aged").is_none();
-        require(own_state && clauses.levels.len() == 1, "its groups are in a table, reclaimed or rolled up")?;
+        require(own_state, "its groups are in a table, or are reclaimed")
+    }
+
+    fn prunable(&self, select: &ast::Select<'_>, source: &Source, sources: &Sources, clauses: &Clauses) -> Result<Pruning, Reason> {
+        let &Source::Input(input) = source else { return Err("it does not read exactly one stream") };
+        self.prunable_stream(select, input)?;
         require(clauses.keys.iter().all(|key| key.absent.is_none()), "its groups are rolled up")?;
-        let window = pruned_window(input.view.as_ref()).ok_or("its window keeps whole rows")?;
+        let window = pruned_window(self.statement.inputs[input.0 as usize].view.as_ref()).ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
         let self_contained = clauses.aggregates.iter().all(|it| !it.function.remembers && !it.function.spans_groups);
         require(!batched || (clauses.per_group && self_contained), "a batch's rows are needed when it ends")?;
@@ -87,21 +88,17 @@ impl Binder<'_> {
                 Some(by_saved_columns(clauses, sources.own[0], layout.inputs.len()).ok_or("whole rows are selected")?)
             }
         };
-        Ok((window, layout, rowless))
+        Ok(Pruning { input, window, layout, rowless })
     }
 
     fn plan_pruned(
         &mut self,
-        window: PrunedWindow,
-        layout: &Layout,
-        rowless: Option<Rowless>,
+        Pruning { input, window, ref layout, rowless }: Pruning,
         sources: &Sources,
         clauses: &Clauses,
         delivery: Delivery,
     ) -> Pruned {
-        let Some(Origin::Filter(source)) = self.statement.inputs.pop().map(|input| input.origin) else {
-            unreachable!("`prunable` saw the filter")
-        };
+        let source = self.take_filter(input);
         let placement = &sources.placement;
         let slides = matches!(window, PrunedWindow::Length(_) | PrunedWindow::Time(_));
         let batched = window.is_batch();

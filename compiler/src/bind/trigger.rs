@@ -1,10 +1,10 @@
 //! `on …` statements, `update istream`, and the queries that change a named window or table.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
-use tickweir_vm::intrinsics::structure;
 use tickweir_vm::{RowType, Type};
 
 use super::input::{Rows, in_slots};
@@ -17,22 +17,22 @@ use super::store::stored_row;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Span;
 use crate::catalog::{Definition, Kind, Namespace};
-use crate::ir::{AggregatePlace, Expr, Node, Var};
+use crate::ir::{Expr, Var};
 use crate::lower::Step;
 use crate::plan::{
-    Action, Body, Branch, Clause, Effect, Lookup, Reader, Request, Target, Trigger, Update, UpdateIstream, UseId,
+    Action, Body, Branch, Clause, Effect, Input, InputId, Lookup, Reader, Target, Trigger, UpdateIstream,
 };
-use crate::syntax::ast::{self, Assignment, ExprKind, Link, MergeAction, Name, OnAction};
+use crate::syntax::ast::{self, MergeAction, Name, OnAction};
 
 /// The rows that a statement acts on, and what sets it off.
-struct Acting {
-    definition: Rc<Definition>,
+pub(super) struct Acting {
+    pub definition: Rc<Definition>,
     var: Var,
-    target: Stream,
-    trigger: Option<Stream>,
+    pub target: Stream,
+    pub trigger: Option<Stream>,
     /// The trigger, then the target as it was at first.
-    in_other: Vec<(Var, Expr)>,
-    reads_initial: std::cell::Cell<bool>,
+    pub in_other: Vec<(Var, Expr)>,
+    pub reads_initial: Cell<bool>,
 }
 
 impl Acting {
@@ -40,11 +40,11 @@ impl Acting {
         Scope::of([self.target.clone()].into_iter().chain(self.trigger.clone()).collect())
     }
 
-    fn trigger_scope(&self) -> Scope {
+    pub fn trigger_scope(&self) -> Scope {
         Scope::of(self.trigger.iter().cloned().collect())
     }
 
-    fn placement(&self) -> Vec<(Var, Expr)> {
+    pub fn placement(&self) -> Vec<(Var, Expr)> {
         [&in_row(self.var)[..], &self.in_other].concat()
     }
 }
@@ -71,20 +71,31 @@ impl<'a> Binder<'a> {
                     read: self.kernel("read", read, &[]),
                     ty: shape.ty.clone(),
                 };
-                Ok((Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false, silent: false })), Some(shape.ty)))
+                Ok((self.triggered(action, None), Some(shape.ty)))
             }
             OnAction::Split { branches, all } => {
                 let branches =
                     branches.iter().map(|branch| self.branch(from.var, &from.stream, branch)).collect::<Bound<_>>()?;
                 Ok((
-                    Body::Trigger(Rc::new(Trigger {
-                        action: Action::Split { branches, all: *all },
-                        publish: None,
-                        reads_initial: false, silent: false })),
+                    self.triggered(Action::Split { branches, all: *all }, None),
                     from.stream.row.ty.row().cloned(),
                 ))
             }
         }
+    }
+
+    /// `changing` is given if the results are rows of what is changed.
+    fn triggered(&mut self, action: Action, changing: Option<&Acting>) -> Body {
+        let is_trigger = |input: &Input| input.reader == Reader::Stream(0) && input.is_plain_filter();
+        let input = self.statement.inputs.iter().position(is_trigger);
+        let deletes = matches!(action, Action::Merge { deleted_as_new: true, .. });
+        Body::Trigger(Rc::new(Trigger {
+            filter: input.map(|input| self.take_filter(InputId(input as u32))),
+            action,
+            publish: changing.and_then(|acting| self.publisher(&acting.definition)),
+            reads_initial: changing.is_some_and(|acting| acting.reads_initial.get()),
+            silent: deletes && self.statement.directives.hint("silent_delete").is_some(),
+        }))
     }
 
     fn acting(
@@ -124,7 +135,7 @@ impl<'a> Binder<'a> {
         let action =
             Action::Select { store, lookup, results: self.results(select, &sources, &clauses)?, delivery, delete };
         Ok((
-            Body::Trigger(Rc::new(Trigger { action, publish: None, reads_initial: false, silent: false })),
+            self.triggered(action, None),
             clauses.result.ty.row().cloned(),
         ))
     }
@@ -164,9 +175,7 @@ impl<'a> Binder<'a> {
     ) -> Bound<Planned> {
         let action =
             Action::Merge { store: self.use_of(&acting.definition, span)?, lookup, matched, unmatched, deleted_as_new };
-        let trigger =
-            Trigger { action, publish: self.publisher(&acting.definition), reads_initial: acting.reads_initial.get(), silent: deleted_as_new && self.statement.directives.hint("silent_delete").is_some() };
-        Ok((Body::Trigger(Rc::new(trigger)), acting.definition.row_type().cloned()))
+        Ok((self.triggered(action, Some(acting)), acting.definition.row_type().cloned()))
     }
 
     fn merge(&mut self, trigger: Option<(Var, Stream)>, tree: &ast::Merge<'a>) -> Bound<Planned> {
@@ -338,158 +347,5 @@ impl<'a> Binder<'a> {
         let filter = self.optional_condition(&acting.scope(), change.filter)?;
         let update = self.update(&acting, change.assignments, filter)?;
         Ok((Body::UpdateIstream(Box::new(UpdateIstream { ty: ty.clone(), update })), Some(ty)))
-    }
-
-    /// Each assignment sees those before it, but for `update istream`, whose all see the row as it was.
-    fn update(&mut self, acting: &Acting, assignments: &[Assignment<'a>], filter: Option<Expr>) -> Bound<Update> {
-        let ty = acting.target.row.ty.row().expect("a store has rows").clone();
-        let initial = Stream {
-            qualified: true,
-            ..Stream::new(Some("initial"), stored_row(&acting.definition, acting.in_other[1].0))
-        };
-        let mut fields: Vec<_> = acting.target.row.fields().into_iter().map(|(_, value)| value).collect();
-        let (mut steps, mut effects): (Vec<_>, Vec<_>) = (filter.into_iter().map(Step::Require).collect(), Vec::new());
-        let mut slots = Vec::new();
-        let sequential = acting.trigger.is_some() || self.purpose == crate::Purpose::Query;
-        for Assignment { target, value } in assignments {
-            let row = if slots.is_empty() || !sequential {
-                acting.target.row.clone()
-            } else {
-                Expr::record(&ty, fields.clone())
-            };
-            let scope = acting.trigger_scope().inner(vec![Stream { row, ..acting.target.clone() }, initial.clone()]);
-            let Some(target) = target else {
-                effects.extend(self.reset(&scope, value)?);
-                continue;
-            };
-            let (name, index) = assignment_target(target, acting.target.alias.as_deref(), &ty.name)?;
-            let Some(slot) = ty.slot(name.text) else {
-                let unknown = crate::Diagnostic::new(name.span, format!("`{}` has no column `{}`", ty.name, name.text));
-                return Err(unknown.suggesting(name.text, ty.columns.iter().map(|column| &column.name)));
-            };
-            ensure(
-                !matches!(*fields[slot].node, Node::Aggregate { .. }),
-                name.span,
-                "an aggregate cannot be assigned",
-            )?;
-            let (var, assigned) = (self.new_var(), self.assignment(&scope, &fields[slot], index, value, name)?);
-            fields[slot] = Expr::var(var, assigned.ty.clone());
-            acting.reads_initial.update(|reads| reads || assigned.uses(acting.in_other[1].0));
-            steps.push(Step::Let(var, assigned));
-            if !slots.contains(&slot) {
-                slots.push(slot);
-            }
-        }
-        steps.extend(effects.into_iter().chain(Step::outputs(slots.iter().map(|slot| fields[*slot].clone()))));
-        Ok(Update { kernel: self.kernel("update", steps, &acting.placement()), slots })
-    }
-
-    /// `column.reset()`, or `alias.reset()` for all of a table's aggregates.
-    fn reset(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Vec<Step>> {
-        let owner = match tree.kind {
-            ExprKind::Chain { head: None, links: [owner @ .., Link::Call(call)] }
-                if call.name.is("reset") && !owner.is_empty() && call.arguments.is_empty() =>
-            {
-                self.chain(scope, None, owner, tree.span)?
-            }
-            _ => {
-                return Ok(vec![Step::Evaluate(self.expr(scope, tree).and_then(|call| {
-                    if call.is_pure() { refuse(tree.span, "expected an assignment") } else { Ok(call) }
-                })?)]);
-            }
-        };
-        let candidates = owner.fields().into_iter().map(|(_, field)| field).chain([owner.clone()]);
-        let clear = |part: Expr| match &*part.node {
-            Node::Aggregate { place: AggregatePlace::Cell(cell), .. } => {
-                Some(Step::Evaluate(Expr::call_volatile(structure::clear_cell(), vec![cell.clone()], Type::Null)))
-            }
-            _ => None,
-        };
-        let steps: Vec<_> = candidates.filter_map(clear).collect();
-        ensure(!steps.is_empty(), tree.span, "only a table's aggregates can be reset")?;
-        Ok(steps)
-    }
-
-    /// What `current` becomes when it, or its item at `index`, is assigned.
-    fn assignment(
-        &mut self,
-        scope: &Scope,
-        current: &Expr,
-        index: Option<&ast::Expr<'a>>,
-        tree: &ast::Expr<'a>,
-        name: Name<'a>,
-    ) -> Bound<Expr> {
-        let (value, what) = (self.expr(scope, tree)?, format!("`{}`", name.text));
-        match (index, &current.ty) {
-            (None, ty) => self.assigned(&value, ty, tree.span, &what),
-            (Some(index), Type::Array(item)) => {
-                let arguments =
-                    vec![current.clone(), self.integer(scope, index)?, self.assigned(&value, item, tree.span, &what)?];
-                Ok(Expr::call_with_nulls(structure::with_item(), arguments, current.ty.clone()))
-            }
-            (Some(index), Type::Map) => {
-                let arguments = vec![current.clone(), self.expr(scope, index)?, value];
-                Ok(Expr::call_with_nulls(structure::with_member(), arguments, Type::Map))
-            }
-            (Some(index), _) => refuse(index.span, format!("{what} is not an array")),
-        }
-    }
-
-    /// Steps that assign variables once every new value is known, and each variable's name and value.
-    pub(super) fn assign_variables(
-        &mut self,
-        scope: &Scope,
-        assignments: &[Assignment<'a>],
-    ) -> Bound<(Vec<Step>, Vec<(Rc<str>, Expr)>)> {
-        // For each variable: its name, its use, how it is read, and its latest value.
-        let mut assigned: Vec<(Rc<str>, UseId, Expr, Expr)> = Vec::new();
-        let mut steps = Vec::new();
-        for Assignment { target, value } in assignments {
-            let Some(target) = target else { return refuse(value.span, "expected an assignment to a variable") };
-            let (name, index) = assignment_target(target, None, "")?;
-            let definition = self.expect(Namespace::Variable, name, "variable")?;
-            ensure(matches!(definition.kind, Kind::Variable(_)), name.span, "a constant cannot be assigned")?;
-            let (variable, read) =
-                (self.use_of(&definition, name.span)?, self.variable(name)?.expect("it was just found"));
-            let latest = |part: &Expr| {
-                assigned.iter().find(|(_, _, read, _)| read.node == part.node).map(|(.., latest)| latest.clone())
-            };
-            let (var, value) =
-                (self.new_var(), self.assignment(scope, &read, index, value, name)?.rewrite(&mut { latest }));
-            steps.push(Step::Let(var, value));
-            assigned.retain(|(_, known, ..)| *known != variable);
-            assigned.push((name.text.into(), variable, read.clone(), Expr::var(var, read.ty)));
-        }
-        for (_, variable, _, latest) in &assigned {
-            steps.push(Step::Evaluate(self.ask(Request::Assign(*variable), vec![latest.clone()], Type::Null)));
-        }
-        Ok((steps, assigned.into_iter().map(|(name, _, read, _)| (name, read)).collect()))
-    }
-}
-
-/// The name that is assigned, without its stream, and the index or key after it.
-fn assignment_target<'a>(
-    target: &ast::Expr<'a>,
-    alias: Option<&str>,
-    type_name: &str,
-) -> Bound<(Name<'a>, Option<&'a ast::Expr<'a>>)> {
-    let ExprKind::Chain { head: None, links } = target.kind else {
-        return refuse(target.span, "this cannot be assigned");
-    };
-    let links = match links {
-        [Link::Name(stream), rest @ ..]
-            if matches!(rest.first(), Some(Link::Name(_) | Link::Call(_)))
-                && (Some(stream.text) == alias || stream.text == type_name) =>
-        {
-            rest
-        }
-        _ => links,
-    };
-    match links {
-        [Link::Name(name)] => Ok((*name, None)),
-        [Link::Name(name), Link::Index([index])] | [Link::Call(ast::Call { name, arguments: [index], .. })] => {
-            Ok((*name, Some(index)))
-        }
-        _ => refuse(target.span, "only a column or variable, or one item of it, can be assigned"),
     }
 }

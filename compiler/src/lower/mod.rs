@@ -8,7 +8,7 @@ use tickweir_vm::bytecode::{Area, FloatReg, IntReg, Label, Op, Program, Sizes, S
 use tickweir_vm::{Fault, Frame, Kernel, NoHost, Value};
 
 pub use self::aggregate::Layout;
-use crate::ir::{Expr, Placement, Var};
+use crate::ir::{Expr, Node, Placement, Var};
 
 /// What a kernel does, in order. It passes if it gets to the end.
 #[derive(Clone, Debug)]
@@ -41,6 +41,10 @@ pub fn lower(
 ) -> Result<Program, VerifyError> {
     let sizes = Sizes { words: layout.words() as u32, ..Sizes::default() };
     let mut lowering = Lowering { ops: Vec::new(), sizes, params, layout, vars: HashMap::new() };
+    // A stream that is not simply in the frame is found once, before all else.
+    let (placement, found): (Vec<_>, Vec<_>) = placement.iter().cloned().partition(|(_, place)| !matches!(*place.node, Node::Ask { .. }));
+    let placement = &placement[..];
+    found.iter().for_each(|(var, place)| lowering.bind(*var, &place.substitute(placement)));
     let place = |all: &[Expr]| all.iter().map(|each| each.substitute(placement)).collect::<Vec<_>>();
     let failed = lowering.label();
     for step in steps {

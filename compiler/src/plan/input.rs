@@ -16,6 +16,13 @@ pub struct Input {
     pub reader: Reader,
 }
 
+impl Input {
+    /// Whether events reach its views just as they pass a filter.
+    pub fn is_plain_filter(&self) -> bool {
+        matches!(self.origin, Origin::Filter(_)) && self.contained.is_none()
+    }
+}
+
 pub enum Origin {
     Filter(Filter),
     Pattern(Rc<Pattern>),

@@ -123,6 +123,8 @@ pub enum Request {
     Assign(UseId),
     /// Takes the primary key, and gives the stored row.
     TableRow(UseId),
+    /// Takes the key of an input's `#unique` window, and gives its row.
+    UniqueRow(InputId),
     /// A list of all the stored rows.
     AllRows(UseId),
     /// Takes the subquery's outer values.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tickweir_vm::{Kernel, RowType};
 
-use super::{Delivery, IndexShape, Insert, Lookup, Results, Shape, UseId};
+use super::{Delivery, Filter, IndexShape, Insert, Lookup, Results, Shape, UseId};
 use crate::ir::AggregateFunction;
 
 pub struct WindowShape {
@@ -46,6 +46,8 @@ pub struct Index {
 
 /// Kernels read the triggering row from `other[0]`, and the stored row at hand from `row`.
 pub struct Trigger {
+    /// Where the triggers come from, unless the statement has an input for them.
+    pub filter: Option<Filter>,
     pub action: Action,
     /// Turns a table's stored `row` into the one that listeners see, if they differ.
     pub publish: Option<Kernel>,

@@ -176,6 +176,7 @@ impl Host for Cx<'_> {
                 Value::NULL
             }
             Request::TableRow(id) => cx.store(id).by_primary_key(Probe::Values(arguments)).into(),
+            Request::UniqueRow(id) => input(id).with_key(Probe::Values(arguments)).into(),
             Request::AllRows(id) => cx.store(id).rows.borrow().iter().cloned().map(Value::from).collect(),
             Request::Subquery(subquery, answer) => cx.site.subqueries()[subquery].answer(cx, answer, arguments),
             Request::Previous(id, kind) => input(id).previous(cx, kind, &arguments[0], &arguments[1])?,

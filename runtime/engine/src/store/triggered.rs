@@ -9,13 +9,15 @@ use tickweir_vm::{Frame, Row, Value};
 use super::Store;
 use super::keeper::published;
 use crate::collections::IndexHandle;
+use crate::dispatch::FilterHandle;
 use crate::input::{Delta, rows_in};
-use crate::instance::{Cx, Operator};
+use crate::instance::{Cx, Operator, Port, Signal};
 use crate::select::results_over;
 
 pub(crate) struct Triggered {
     plan: Rc<Trigger>,
     index: Option<IndexHandle>,
+    filter: FilterHandle,
     /// What the current trigger has changed. For a table it is filled only if there are listeners.
     changes: Delta,
 }
@@ -32,7 +34,7 @@ struct Merging<'a> {
 
 impl Triggered {
     pub fn new(plan: &Rc<Trigger>) -> Self {
-        Self { plan: plan.clone(), index: None, changes: Delta::default() }
+        Self { plan: plan.clone(), index: None, filter: FilterHandle::default(), changes: Delta::default() }
     }
 
     #[inline]
@@ -207,11 +209,22 @@ impl Merging<'_> {
 
 impl Operator for Triggered {
     fn start(&mut self, cx: Cx<'_>) {
+        self.filter = self.plan.filter.as_ref().map(|filter| cx.add_filter(filter, None, Port::own(0))).unwrap_or_default();
         if let Action::Select { store, lookup, .. } | Action::Merge { store, lookup: Some(lookup), .. } =
             &self.plan.action
         {
             self.index = cx.store(*store).rows.borrow_mut().index_for(&lookup.access);
         }
+    }
+
+    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
+        if let Signal::Event(trigger) = signal {
+            self.act(cx, trigger);
+        }
+    }
+
+    fn stop(&mut self, cx: Cx<'_>) {
+        cx.remove_filter(std::mem::take(&mut self.filter));
     }
 
     fn update(&mut self, cx: Cx<'_>, _: usize, delta: &Delta) {
