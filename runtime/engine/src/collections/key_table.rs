@@ -28,9 +28,15 @@ impl<'a> Probe<'a> {
     }
 
     pub fn to_owned(self) -> OwnedKey {
+        let mut owned = OwnedKey::new();
+        self.append_to(&mut owned);
+        owned
+    }
+
+    fn append_to(self, key: &mut OwnedKey) {
         match self {
-            Probe::Values(values) => values.iter().cloned().collect(),
-            Probe::Columns(row, slots) => slots.iter().map(|slot| row[*slot as usize].clone()).collect(),
+            Probe::Values(values) => key.extend(values.iter().cloned()),
+            Probe::Columns(row, slots) => key.extend(slots.iter().map(|slot| row[*slot as usize].clone())),
         }
     }
 
@@ -60,11 +66,13 @@ pub(crate) struct KeyTable<T> {
     numbers: HashTable<u32>,
     entries: Slab<(OwnedKey, T)>,
     seed: RandomState,
+    /// Emptied keys of several values, which saves an allocation for each key that comes and goes.
+    spare_keys: Vec<OwnedKey>,
 }
 
 impl<T> Default for KeyTable<T> {
     fn default() -> Self {
-        Self { numbers: HashTable::new(), entries: Slab::new(), seed: RandomState::default() }
+        Self { numbers: HashTable::new(), entries: Slab::new(), seed: RandomState::default(), spare_keys: Vec::new() }
     }
 }
 
@@ -87,17 +95,22 @@ impl<T> KeyTable<T> {
     /// The key must be new.
     #[inline(never)]
     pub fn insert(&mut self, key: Probe<'_>, value: T) -> u32 {
-        let number =
-            u32::try_from(self.entries.insert((key.to_owned(), value))).expect("fewer than 2^32 keys fit in memory");
+        let mut owned = self.spare_keys.pop().unwrap_or_default();
+        key.append_to(&mut owned);
+        let number = u32::try_from(self.entries.insert((owned, value))).expect("fewer than 2^32 keys fit in memory");
         let rehash = |number: &u32| Probe::Values(&self.entries[*number as usize].0).hash(&self.seed);
         self.numbers.insert_unique(key.hash(&self.seed), number, rehash);
         number
     }
 
     pub fn remove(&mut self, number: u32) -> T {
-        let (key, value) = self.entries.remove(number as usize);
+        let (mut key, value) = self.entries.remove(number as usize);
         if let Ok(entry) = self.numbers.find_entry(Probe::Values(&key).hash(&self.seed), |known| *known == number) {
             entry.remove();
+        }
+        if key.spilled() {
+            key.clear();
+            self.spare_keys.push(key);
         }
         value
     }

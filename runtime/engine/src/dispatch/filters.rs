@@ -18,9 +18,9 @@ use crate::instance::{Cx, Instance, Port};
 /// Up to this size, running each filter's kernel is quicker than searching their ranges.
 const SCANNED_BUCKET_MAX: usize = 16;
 
-/// The entries of one filter: one for each value that its key may have.
+/// The first of a filter's places. It has one for each value that its key may have.
 #[derive(Default)]
-pub(crate) struct FilterHandle(SmallVec<[u32; 2]>);
+pub(crate) struct FilterHandle(Option<u32>);
 
 pub(super) struct Match {
     pub instance: Rc<Instance>,
@@ -34,6 +34,10 @@ pub(super) struct Match {
 pub(crate) struct FilterIndex {
     routes: Slab<Route>,
     places: Slab<Place>,
+    /// By place, for the entries of tables that have a range.
+    bounds: Vec<(Ordered, Ordered)>,
+    /// The lists of emptied buckets that had outgrown their inline space.
+    spare_entries: Vec<Entries>,
     /// The instances of `update istream`, lowest priority first.
     updates: Vec<Rc<Instance>>,
 }
@@ -49,9 +53,11 @@ struct Table {
     buckets: KeyTable<Bucket>,
 }
 
+type Entries = SmallVec<[Entry; 1]>;
+
 #[derive(Default)]
 struct Bucket {
-    entries: SmallVec<[Entry; 1]>,
+    entries: Entries,
     ranges: Option<Box<Ranges>>,
 }
 
@@ -60,7 +66,9 @@ struct Entry {
     residual: Option<Kernel>,
     /// What the residual reads as `other`.
     other: Option<Row>,
-    port: Port,
+    // The port, in two parts so that it packs with `place`.
+    input: u32,
+    token: u64,
     serial: u64,
     place: u32,
 }
@@ -72,7 +80,8 @@ struct Place {
     table: u32,
     bucket: u32,
     position: u32,
-    bounds: Option<(Ordered, Ordered)>,
+    /// The filter's next place; the last names itself.
+    next: u32,
 }
 
 impl FilterIndex {
@@ -107,7 +116,14 @@ impl FilterIndex {
         self.updates.iter()
     }
 
-    fn insert(&mut self, filter: &Filter, key: &[Value], bounds: Option<(Ordered, Ordered)>, mut entry: Entry) -> u32 {
+    fn insert(
+        &mut self,
+        filter: &Filter,
+        key: &[Value],
+        bounds: Option<(Ordered, Ordered)>,
+        mut entry: Entry,
+        handle: &mut FilterHandle,
+    ) {
         let route = filter.ty.route.get();
         let tables = &mut self.routes[route as usize].tables;
         let wanted = &filter.access.shape;
@@ -120,21 +136,31 @@ impl FilterIndex {
         let buckets = &mut tables[table].buckets;
         let number = buckets.find_or_insert(Probe::Values(key), Bucket::default);
         let bucket = &mut buckets[number];
-        let place = Place { route, table: table as u32, bucket: number, position: bucket.entries.len() as u32, bounds };
-        entry.place = self.places.insert(place) as u32;
-        let id = entry.place;
+        let id = self.places.vacant_key() as u32;
+        let (position, next) = (bucket.entries.len() as u32, handle.0.replace(id).unwrap_or(id));
+        entry.place = self.places.insert(Place { route, table: table as u32, bucket: number, position, next }) as u32;
+        if bucket.entries.len() == 1
+            && !bucket.entries.spilled()
+            && let Some(mut roomier) = self.spare_entries.pop()
+        {
+            roomier.append(&mut bucket.entries);
+            bucket.entries = roomier;
+        }
         bucket.entries.push(entry);
-        if bounds.is_some() && (bucket.ranges.is_some() || bucket.entries.len() > SCANNED_BUCKET_MAX) {
+        let Some(bounds) = bounds else { return };
+        self.bounds.resize(self.bounds.len().max(id as usize + 1), bounds);
+        self.bounds[id as usize] = bounds;
+        if bucket.ranges.is_some() || bucket.entries.len() > SCANNED_BUCKET_MAX {
             let unranged = if bucket.ranges.is_some() { bucket.entries.len() - 1 } else { 0 };
             let ranges = bucket.ranges.get_or_insert_default();
             for entry in &bucket.entries[unranged..] {
-                self.places[entry.place as usize].bounds.inspect(|bounds| ranges.insert(*bounds, entry.place));
+                ranges.insert(self.bounds[entry.place as usize], entry.place);
             }
         }
-        id
     }
 
-    fn remove(&mut self, id: u32) {
+    /// Gives the filter's next place.
+    fn remove(&mut self, id: u32) -> Option<u32> {
         let place = self.places.remove(id as usize);
         let buckets = &mut self.routes[place.route as usize].tables[place.table as usize].buckets;
         let bucket = &mut buckets[place.bucket];
@@ -142,12 +168,13 @@ impl FilterIndex {
         if let Some(moved) = bucket.entries.get(place.position as usize) {
             self.places[moved.place as usize].position = place.position;
         }
-        if let Some((ranges, bounds)) = bucket.ranges.as_mut().zip(place.bounds) {
-            ranges.remove(bounds, id);
+        if let Some(ranges) = &mut bucket.ranges {
+            ranges.remove(self.bounds[id as usize], id);
         }
         if bucket.entries.is_empty() {
-            buckets.remove(place.bucket);
+            self.spare_entries.extend(Some(buckets.remove(place.bucket).entries).filter(Entries::spilled));
         }
+        (place.next != id).then_some(place.next)
     }
 
     /// The filters that take `row`, whether they ask for its type or for a supertype.
@@ -176,7 +203,7 @@ impl FilterIndex {
                 if entry.residual.as_ref().is_none_or(|residual| entry.admits(core, residual, row)) {
                     matches.push(Match {
                         instance: entry.instance.clone(),
-                        port: entry.port,
+                        port: Port { input: entry.input, token: entry.token },
                         serial: entry.serial,
                         upcast: upcast.then(|| row.clone()),
                     });
@@ -227,11 +254,12 @@ impl Cx<'_> {
                     instance: self.instance(),
                     residual,
                     other,
-                    port,
+                    input: port.input,
+                    token: port.token,
                     serial: self.core.next_serial(),
                     place: 0,
                 };
-                handle.0.push(self.core.filters.borrow_mut().insert(filter, key, bounds.flatten(), entry));
+                self.core.filters.borrow_mut().insert(filter, key, bounds.flatten(), entry, &mut handle);
             }
         });
         handle
@@ -239,6 +267,9 @@ impl Cx<'_> {
 
     /// A match that was collected before this is still delivered, unless the whole instance stops.
     pub fn remove_filter(self, handle: FilterHandle) {
-        handle.0.into_iter().for_each(|id| self.core.filters.borrow_mut().remove(id));
+        let mut next = handle.0;
+        while let Some(id) = next {
+            next = self.core.filters.borrow_mut().remove(id);
+        }
     }
 }
