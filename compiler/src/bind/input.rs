@@ -85,13 +85,7 @@ impl<'a> Binder<'a> {
         };
         let var = self.new_var();
         let scope = Scope::of(vec![Stream::new(alias, Expr::var(var, Type::Row(shape.ty.clone())))]);
-        let mut conditions = self.conditions(&scope, filter.conditions)?;
-        // A window outside the context is shared by all partitions, and each takes its own rows.
-        if definition.context.is_none() {
-            for (part, value) in self.context_keys(&scope.streams[0].row)? {
-                conditions.push(self.binary(ast::BinaryOp::Is, part, value, filter.name.span)?);
-            }
-        }
+        let conditions = self.conditions(&scope, filter.conditions)?;
         let condition = self.condition_kernel("filter", conditions, &in_row(var));
         Ok((Origin::Window { window: self.use_of(definition, filter.name.span)?, condition }, shape.ty.clone()))
     }
@@ -167,6 +161,9 @@ impl<'a> Binder<'a> {
             unreachable!("a filter's subject is a stream")
         };
         let mut split = self.split(*var, conditions, Expr::is_pure);
+        // A part that must be true is a condition, which may read variables and the partition.
+        let (tests, context_keys): (Vec<_>, Vec<_>) = context_keys.into_iter().partition(|(_, value)| *value == Expr::truth(true));
+        split.residual.extend(tests.into_iter().map(|(test, _)| test));
         let context_key_count = context_keys.len();
         split.prefix(context_keys);
         self.note(|| format!("filter {}: {}", ty.name, describe(&split, row)));

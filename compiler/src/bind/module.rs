@@ -69,6 +69,7 @@ impl<'a> Binder<'a> {
         }
         let (body, results) = self.body(tree)?;
         self.check_context_use(tree)?;
+        self.fit_patterns(tree)?;
         let diagnostics = std::mem::take(&mut self.statement.diagnostics);
         let draft = std::mem::replace(&mut self.statement, Draft { diagnostics, ..Draft::default() });
         Ok(plan::Statement {

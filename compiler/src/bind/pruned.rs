@@ -73,7 +73,9 @@ impl Binder<'_> {
         require(clauses.keys.iter().all(|key| key.absent.is_none()), "its groups are rolled up")?;
         let window = pruned_window(self.statement.inputs[input.0 as usize].view.as_ref()).ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
-        let self_contained = clauses.aggregates.iter().all(|it| !it.function.remembers && !it.function.spans_groups);
+        let remembers = clauses.aggregates.iter().any(|aggregate| aggregate.function.remembers);
+        require(window == PrunedWindow::None || !remembers, "an aggregate remembers rows that have left")?;
+        let self_contained = clauses.aggregates.iter().all(|aggregate| !aggregate.function.spans_groups);
         require(!batched || (clauses.per_group && self_contained), "a batch's rows are needed when it ends")?;
         require(
             window == PrunedWindow::None || clauses.contribution().all(Expr::is_pure),

@@ -241,10 +241,9 @@ impl Operator for Sliding {
             .filter(|(_, group)| *group != NO_GROUP);
         if plan.per_group {
             let mut seen = HashSet::new();
-            let groups: Vec<_> = match (&plan.key, plan.window) {
-                (None, _) => vec![0],
-                (_, PrunedWindow::None) => self.groups.iter().map(|(group, _)| group).collect(),
-                _ => homes.map(|(_, group)| group).filter(|group| seen.insert(*group)).collect(),
+            let groups: Vec<_> = match plan.key {
+                None => vec![0],
+                Some(_) => homes.map(|(_, group)| group).filter(|group| seen.insert(*group)).collect(),
             };
             groups.into_iter().for_each(|group| {
                 self.outbox.select(cx, plan, &mut self.state, group, key_of(plan, &self.groups, group), &mut [])

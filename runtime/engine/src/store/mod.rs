@@ -53,6 +53,7 @@ impl Store {
 
     /// The rows that a lookup finds, through an index if there happens to be one.
     pub fn found(&self, cx: Cx<'_>, lookup: &Lookup, other: &[Value]) -> Vec<Row> {
+        self.refresh(cx.core);
         let (rows, mut found) = (self.rows.borrow(), Vec::new());
         rows.find(cx, lookup, None, other, |_, row| {
             found.push(row.clone());
@@ -90,8 +91,23 @@ impl Store {
 
     /// What a consumer that starts now begins with. One of a batch window waits for the next batch.
     pub fn delivered_rows(&self) -> Vec<Row> {
-        let batches = matches!(&self.definition.kind, Kind::Window(window) if window.batches);
-        self.rows.borrow().iter().filter(|_| !batches).cloned().collect()
+        self.rows.borrow().iter().filter(|_| !self.batches()).cloned().collect()
+    }
+
+    #[inline]
+    fn batches(&self) -> bool {
+        matches!(&self.definition.kind, Kind::Window(window) if window.batches)
+    }
+
+    /// A batch window tells of its rows only as it lets them go, so those that wait are fetched before a lookup.
+    #[inline]
+    fn refresh(&self, core: &Core) {
+        if self.batches() {
+            let (waiting, mut rows) = (self.window_rows(core), self.rows.borrow_mut());
+            let stale = rows.iter().cloned().collect();
+            rows.apply(&Delta { entering: Vec::new(), leaving: stale });
+            rows.apply(&Delta { entering: waiting, leaving: Vec::new() });
+        }
     }
 
     /// Puts rows into a named window, and takes others out.

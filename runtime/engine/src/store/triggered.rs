@@ -39,6 +39,7 @@ impl Triggered {
 
     #[inline]
     fn matching(&self, cx: Cx<'_>, store: &Store, lookup: &Lookup, other: &[Value]) -> SmallVec<[u32; 4]> {
+        store.refresh(cx.core);
         let mut numbers = SmallVec::new();
         store.rows.borrow().find(cx, lookup, self.index.as_ref(), other, |number, _| {
             numbers.push(number);
