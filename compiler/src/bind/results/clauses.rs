@@ -40,12 +40,14 @@ impl<'a> Binder<'a> {
             let used = self.properties(exprs, &sources.own);
             used.iter().all(|used| grouped.contains(used) || grouped.contains(&(used.0, None)))
         };
-        let having_is_grouped = within_keys(having.iter().collect());
         let per_group = (!aggregates.is_empty() || !keys.is_empty())
-            && having_is_grouped
+            && within_keys(having.iter().collect())
             && within_keys(selection.exprs().chain(order.iter().filter(|_| !keys.is_empty())).collect());
         if !aggregates.is_empty() {
-            if let Some(tree) = select.having.filter(|_| !grouped.is_empty() && !having_is_grouped) {
+            // An aggregate's own `group_by` may read any property.
+            let outside = having.as_ref().map(without_aggregates);
+            if let Some(tree) = select.having.filter(|_| !grouped.is_empty() && !within_keys(outside.iter().collect()))
+            {
                 return refuse(tree.span, "a property in `having` must be in an aggregate, or in the `group by`");
             }
             self.refuse_previous(select.filter.zip(filter.as_ref()))?;
@@ -129,6 +131,10 @@ impl<'a> Binder<'a> {
     pub(in crate::bind) fn request_of(&self, expr: &Expr) -> Option<&Request> {
         if let Node::Ask { request, .. } = *expr.node { self.statement.requests.get(request as usize) } else { None }
     }
+}
+
+fn without_aggregates(expr: &Expr) -> Expr {
+    expr.rewrite(&mut |part| matches!(*part.node, Node::Aggregate { .. }).then(|| Expr::null(part.ty.clone())))
 }
 
 /// Whether two aggregates may be the same. Calls and lambdas are never equal as IR, so they get the benefit of the doubt.
