@@ -151,12 +151,15 @@ impl<'a> Binder<'a> {
         let (contained, ty) = self.contained(&source.filter, alias, filter.ty.clone(), &scope, &placement)?;
         let ty = if contained.is_some() { Type::array_of(Type::Row(ty)) } else { Type::Row(ty) };
         let tag = source.tag.map(|tag| draft.tags.declare(tag, ty, draft.repeats > 0, self.new_var())).transpose()?;
-        draft.order.add(&source.filter, &filter.ty);
+        draft.order.add(draft.nodes.len(), &source.filter, &filter.ty);
         let consume_level = consume.unwrap_or(0);
         // As in Esper, only a plain array can be empty.
         let is_one_event =
             |name: &str| filter.ty.slot(name).is_some_and(|slot| filter.ty.columns[slot].ty.row().is_some());
-        let takes_empty = matches!(source.filter.contained, [only] if only.items.is_empty() && !is_one_event(&self.text(only.expr.span)));
+        let takes_empty = match source.filter.contained {
+            [only] => only.items.is_empty() && !is_one_event(&self.text(only.expr.span)),
+            _ => false,
+        };
         Ok(PatternOperator::Filter(PatternFilter { filter, contained, takes_empty, tag, consume_level, rank: 0 }))
     }
 

@@ -1,9 +1,10 @@
 //! The order in which a pattern's filters take an event that passes several of them.
 //!
 //! It decides patterns such as `A(x > 1) and not A`. As observed in Esper, a filter comes after those that add tests
-//! to its own, and otherwise tests count in the order in which they first appear. The order depends on the text alone,
+//! to its own, and otherwise tests count in the order in which they first start. The order depends on the text alone,
 //! so it is the same with and without indexes.
 
+use hashbrown::HashMap;
 use tickweir_vm::RowType;
 
 use crate::plan::{PatternNode, PatternOperator};
@@ -11,11 +12,8 @@ use crate::syntax::ast::{self, BinaryOp, ExprKind, Link, RunOp};
 
 #[derive(Default)]
 pub(super) struct FilterOrder {
-    /// The distinct runs of tests, each with its event type, in order of appearance.
-    prefixes: Vec<(String, Vec<Test>)>,
-    /// For each filter, the positions in `prefixes` of its first test, its first two, and so on, then a large
-    /// number.
-    paths: Vec<Vec<usize>>,
+    /// Each filter's tests, by the position of its node.
+    tests: HashMap<usize, Vec<Test>>,
 }
 
 /// What a condition does with which column, whatever it compares it to.
@@ -42,31 +40,42 @@ impl Test {
 }
 
 impl FilterOrder {
-    pub fn add(&mut self, filter: &ast::Filter<'_>, ty: &RowType) {
+    pub fn add(&mut self, node: usize, filter: &ast::Filter<'_>, ty: &RowType) {
         let mut tests = Vec::new();
         filter.conditions.iter().for_each(|condition| collect_tests(condition, ty, &mut tests));
         tests.sort_by_key(Test::precedence);
         tests.dedup();
-        let path = (1..=tests.len()).map(|length| {
-            let prefix = (ty.name.to_string(), tests[..length].to_vec());
-            self.prefixes.iter().position(|known| *known == prefix).unwrap_or_else(|| {
-                self.prefixes.push(prefix);
-                self.prefixes.len() - 1
-            })
-        });
-        self.paths.push(path.chain([usize::MAX]).collect());
+        self.tests.insert(node, tests);
     }
 
-    /// `nodes` has the filters in the order in which they were added.
     pub fn rank(&self, nodes: &mut [PatternNode]) {
-        let mut sorted: Vec<_> = self.paths.iter().collect();
-        sorted.sort();
-        let filters = nodes.iter_mut().filter_map(|node| match &mut node.operator {
-            PatternOperator::Filter(filter) => Some(filter),
-            _ => None,
-        });
-        for (filter, path) in filters.zip(&self.paths) {
-            filter.rank = sorted.partition_point(|earlier| *earlier < path);
+        // Each distinct run of tests gets a number. A filter's path has those of its first test, first two, and so on.
+        let (mut runs, mut paths) = (Vec::new(), Vec::new());
+        let mut pending = vec![nodes.len() - 1];
+        while let Some(position) = pending.pop() {
+            let operands = nodes[position].operands.iter().map(|operand| *operand as usize);
+            match &nodes[position].operator {
+                PatternOperator::Filter(filter) => {
+                    let tests = &self.tests[&position];
+                    let path = (1..=tests.len()).map(|length| {
+                        let run = (filter.filter.ty.clone(), &tests[..length]);
+                        runs.iter().position(|known| *known == run).unwrap_or_else(|| {
+                            runs.push(run);
+                            runs.len() - 1
+                        })
+                    });
+                    paths.push((Vec::from_iter(path.chain([usize::MAX])), position));
+                }
+                // What follows `until` starts before the body.
+                PatternOperator::Repeat(_) => pending.extend(operands),
+                _ => pending.extend(operands.rev()),
+            }
+        }
+        paths.sort();
+        for (path, position) in &paths {
+            if let PatternOperator::Filter(filter) = &mut nodes[*position].operator {
+                filter.rank = paths.partition_point(|(earlier, _)| earlier < path);
+            }
         }
     }
 }

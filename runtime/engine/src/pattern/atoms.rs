@@ -1,5 +1,5 @@
-//! The leaves of a pattern: filters and timers. Directly under `every`, a filter or a schedule stays for its next match,
-//! as does a schedule that is the whole pattern.
+//! The leaves of a pattern: filters and timers. Directly under `every`, a filter or a schedule stays for its next
+//! match, as does a schedule that is the whole pattern.
 
 use tickweir_compiler::plan::{Cron, PatternFilter, PatternOperator, Scalar};
 use tickweir_vm::{Fault, Period, Row, Value};

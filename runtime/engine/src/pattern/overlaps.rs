@@ -1,4 +1,4 @@
-//! `@SuppressOverlappingMatches` and `@DiscardPartialsOnMatch`. Matches overlap when they have a tagged event in common.
+//! `@SuppressOverlappingMatches` and `@DiscardPartialsOnMatch`. Matches overlap when they share a tagged event.
 
 use hashbrown::HashSet;
 use tickweir_compiler::plan::PatternOperator;
