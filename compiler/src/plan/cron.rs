@@ -68,6 +68,10 @@ pub enum CronDays {
 type Evaluate<'a> = &'a dyn Fn(&Scalar) -> Value;
 
 impl Cron {
+    pub fn has_milliseconds(&self) -> bool {
+        self.fields.len() > 6
+    }
+
     /// What the crontab means when its expressions have these values, or what is wrong with it.
     pub fn resolve(&self, value: Evaluate<'_>) -> Result<Crontab, String> {
         let [minutes, hours, months, seconds, millis] = [0, 1, 3, 5, 6].map(|field| self.allowed(field, value));

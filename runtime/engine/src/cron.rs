@@ -12,11 +12,14 @@ const DAYS_SEARCHED_MAX: usize = 9 * 366;
 
 /// The first instant later than `now`. A crontab whose fields are wrong is reported, and is never due.
 pub(crate) fn next_after(cx: Cx<'_>, cron: &Cron, other: &[Value], now: i64) -> Option<i64> {
+    // As in Esper, a crontab that does not name its milliseconds keeps those of `now`.
+    let kept = if cron.has_milliseconds() { 0 } else { now.rem_euclid(1000) };
+    let next = |crontab: &Crontab| Some(search(crontab, now.checked_sub(kept)?)? + kept);
     if let Some(crontab) = &cron.fixed {
-        return search(crontab, now);
+        return next(crontab);
     }
     let crontab = cron.resolve(&|scalar| cx.scalar(scalar, other));
-    search(&crontab.map_err(|message| cx.fail(Fault::new(message))).ok()?, now)
+    next(&crontab.map_err(|message| cx.fail(Fault::new(message))).ok()?)
 }
 
 /// Goes by the clock on the wall. A time that it skips or shows twice is due at the later of its two readings.
