@@ -12,6 +12,9 @@ use crate::plan::Request;
 use crate::syntax::ast::{self, Call, Declaration, ExprKind, Link, Name, RunOp};
 use crate::{Diagnostic, Span};
 
+/// Each link nests the expression deeper, and the passes over it recurse.
+pub(super) const CHAIN_LENGTH_MAX: usize = 200;
+
 /// A value, and how many links of the chain it accounts for.
 pub(super) type Resolved = Option<(Expr, usize)>;
 
@@ -23,6 +26,7 @@ impl<'a> Binder<'a> {
         links: &[Link<'a>],
         span: Span,
     ) -> Bound<Expr> {
+        ensure(links.len() <= CHAIN_LENGTH_MAX, span, &format!("a chain has at most {CHAIN_LENGTH_MAX} links"))?;
         let (mut value, mut done) = match head {
             Some(head) => (self.expr(scope, head)?, 0),
             None => self.first_links(scope, links, span)?,
@@ -134,21 +138,28 @@ impl<'a> Binder<'a> {
             return Ok(Some((value, 1)));
         }
         if let Some(value) = self.history(scope, call)? {
-            // To an enumeration method, an earlier value is a collection of one.
-            if value.ty.item().is_none() && matches!(links.get(1), Some(Link::Call(_))) {
-                self.statement.collections.push((value.clone(), one_as_many(&value)));
-            }
+            self.allow_as_collection(&value, links.get(1));
             return Ok(Some((value, 1)));
         }
-        if let resolved @ Some(_) = self.aggregate(scope, call, &links[1..])? {
-            return Ok(resolved);
+        if let Some((value, used)) = self.aggregate(scope, call, &links[1..])? {
+            if call.name.is("first") || call.name.is("last") {
+                self.allow_as_collection(&value, links.get(used));
+            }
+            return Ok(Some((value, used)));
         }
         if let resolved @ Some(_) = self.function(scope, call, &links[1..])? {
             return Ok(resolved);
         }
-        match scope.property(call.name)? {
+        match scope.property(call.name)?.filter(|_| !call.arguments.is_empty()) {
             Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),
             None => Ok(self.filtered_window(scope, call)?.map(|rows| (rows, 1))),
+        }
+    }
+
+    /// To an enumeration method, the value from one row of a window is a collection of one.
+    fn allow_as_collection(&mut self, value: &Expr, next: Option<&Link<'a>>) {
+        if matches!(next, Some(Link::Call(_))) && self.collection_of(value).is_none() {
+            self.statement.collections.push((value.clone(), one_as_many(value)));
         }
     }
 
@@ -247,9 +258,13 @@ impl<'a> Binder<'a> {
         Ok((value, 1))
     }
 
-    /// `map('key')`, or `array(index)`.
+    /// `map('key')`, `array(index)`, or with empty brackets the property itself.
     fn mapped(&mut self, scope: &Scope, property: Expr, call: &Call<'a>) -> Bound<Expr> {
-        let [key] = call.arguments else { return refuse(call.span, format!("`{}` takes one key", call.name.text)) };
+        let key = match call.arguments {
+            [] => return Ok(property),
+            [key] => key,
+            _ => return refuse(call.span, format!("`{}` takes one key", call.name.text)),
+        };
         let key = self.expr(scope, key)?;
         match (&property.ty, &key.ty) {
             (Type::Map | Type::Object | Type::Row(_), Type::String) => {
@@ -275,7 +290,7 @@ impl<'a> Binder<'a> {
         Ok(row)
     }
 
-    fn declaration(&mut self, name: Name<'a>) -> Bound<Option<Declaration<'a>>> {
+    pub(super) fn declaration(&mut self, name: Name<'a>) -> Bound<Option<Declaration<'a>>> {
         if let Some(local) = self.statement.declarations.iter().find(|declaration| declaration.name == name) {
             return Ok(Some(*local));
         }

@@ -1,7 +1,7 @@
 //! Operators and literals.
 
 use tickweir_vm::bytecode::Test;
-use tickweir_vm::intrinsics::operators;
+use tickweir_vm::intrinsics::{operators, structure};
 use tickweir_vm::{Column, RowType, Type};
 
 use super::functions::unless_empty;
@@ -71,8 +71,8 @@ impl<'a> Binder<'a> {
             ExprKind::Exists(select) => self.exists(scope, select),
             ExprKind::Array(items) => {
                 let items = self.exprs(scope, items)?;
-                let as_objects = || (Type::Object, items.iter().map(|item| item.convert(&Type::Object)).collect());
-                let (ty, items) = Expr::unify(&items).filter(|(ty, _)| *ty != Type::Null).unwrap_or_else(as_objects);
+                let (ty, items) =
+                    Expr::unify(&items).filter(|(ty, _)| *ty != Type::Null).unwrap_or_else(|| as_objects(&items));
                 Ok(Expr::list(items, Type::array_of(ty)))
             }
             ExprKind::NewStruct(members) => self.new_struct(scope, members),
@@ -319,7 +319,10 @@ impl<'a> Binder<'a> {
     ) -> Bound<Expr> {
         let mut results = self.exprs(scope, arms.iter().map(|(_, result)| result))?;
         results.push(otherwise.map_or(Ok(Expr::null(Type::Null)), |otherwise| self.expr(scope, otherwise))?);
+        let is_event =
+            |result: &Expr| result.ty == Type::Null || result.ty.row().is_some_and(|row| !row.name.is_empty());
         let (ty, mut results) = Expr::unify(&results)
+            .or_else(|| results.iter().all(is_event).then(|| as_objects(&results)))
             .ok_or_else(|| Diagnostic::new(span, "the results of this `case` have no type in common"))?;
         ensure(ty != Type::Null, span, "every result of this `case` is null")?;
         let is_struct = ty.row().is_some_and(|row| row.name.is_empty()) && otherwise.is_none();
@@ -395,10 +398,13 @@ pub(super) fn constant(literal: Literal<'_>) -> Expr {
     }
 }
 
+fn as_objects(all: &[Expr]) -> (Type, Vec<Expr>) {
+    (Type::Object, all.iter().map(|each| each.convert(&Type::Object)).collect())
+}
+
 /// An array of one value, or null if that is.
 pub(super) fn one_as_many(row: &Expr) -> Expr {
-    let ty = Type::array_of(row.ty.clone());
-    row.is_null().choose(Expr::null(ty.clone()), Expr::list(vec![row.clone()], ty))
+    Expr::call(structure::make_list(), vec![row.clone()], Type::array_of(row.ty.clone()))
 }
 
 fn test_of(op: BinaryOp) -> Option<Test> {

@@ -178,6 +178,10 @@ impl Printer<'_> {
 
     fn function(self, f: &mut Formatter, call: &Call) -> fmt::Result {
         let name = match AGGREGATES.into_iter().chain(BUILT_INS).find(|name| call.name.is(name)) {
+            // A mapped property keeps the quotes that it is usually written with.
+            None if let [Expr { kind: ExprKind::Literal(Literal::String(key)), .. }] = call.arguments => {
+                return write!(f, "{}('{key}')", call.name.text);
+            }
             Some("fmax" | "fmaxever" | "maxever") => "max",
             Some("fmin" | "fminever" | "minever") => "min",
             Some(name) => name,

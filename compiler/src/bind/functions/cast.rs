@@ -23,6 +23,10 @@ impl<'a> Binder<'a> {
     ) -> Bound<Expr> {
         let (value, ty) = (self.expr(scope, value)?, self.type_named(target)?);
         let result = match options {
+            [] if is_number(target) => self.sharing(value, |_, value| {
+                let is_number = Expr::call(cast::instance_of(NUMBERS.into()), vec![value.clone()], Type::Bool);
+                Ok(is_number.choose(value.convert(&ty), Expr::null(ty)))
+            })?,
             [] => cast_to(value, ty),
             [ast::Expr { kind: ExprKind::Named { name, values: [pattern] }, .. }] if name.is("dateformat") => {
                 self.parse_date(scope, value, ty, pattern, span)?
@@ -40,10 +44,7 @@ impl<'a> Binder<'a> {
         ensure(!names.is_empty(), value.span, "`instanceof` takes at least one type")?;
         let mut types = Vec::new();
         for name in names {
-            match without_java_package(name.name.text) {
-                "Number" => types.extend(NUMBERS),
-                _ => types.push(self.type_named(name)?),
-            }
+            types.extend(if is_number(name) { NUMBERS.into() } else { vec![self.type_named(name)?] });
         }
         Ok(Expr::call_with_nulls(cast::instance_of(types), vec![self.expr(scope, value)?], Type::Bool))
     }
@@ -75,6 +76,11 @@ impl<'a> Binder<'a> {
         let value = self.expr(scope, tree)?;
         self.assigned(&value, ty, tree.span, "an item of this array")
     }
+}
+
+/// `Number` has no type of its own here.
+fn is_number(name: &TypeName<'_>) -> bool {
+    without_java_package(name.name.text) == "Number" && name.dimensions == 0
 }
 
 pub(super) fn cast_to(value: Expr, ty: Type) -> Expr {

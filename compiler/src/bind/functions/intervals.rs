@@ -109,7 +109,8 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// The two bounds may come in either order; two more arguments say whether the lower and the upper are included.
+    /// Two more arguments may say whether each bound is included. As in Esper, the bounds may come in either order only
+    /// if both always are.
     fn date_between(&mut self, scope: &Scope, own: &Interval, call: &Call<'a>) -> Bound<Expr> {
         expect_arguments(call, if call.arguments.len() < 3 { 2..=2 } else { 4..=4 })?;
         let mut operands = vec![own.start.clone(), own.end.clone()];
@@ -128,6 +129,9 @@ impl<'a> Binder<'a> {
             let ordered = |included: &Expr, a, b| select(included, at_most(a, b), less(a, b));
             let within =
                 |low, high| Expr::and(vec![ordered(low_included, low, start), ordered(high_included, end, high)]);
+            if operands[4..].iter().any(|included| *included != Expr::truth(true)) {
+                return Ok(within(first, second));
+            }
             Ok(select(&at_most(first, second), within(first, second), within(second, first)))
         })
     }

@@ -6,6 +6,7 @@ use tickweir_vm::intrinsics::{cast, structure};
 
 use super::expect_arguments;
 use crate::Diagnostic;
+use crate::bind::chain::CHAIN_LENGTH_MAX;
 use crate::bind::expr::compare;
 use crate::bind::{Binder, Bound, Scope, ensure};
 use crate::ir::{Expr, Node};
@@ -33,7 +34,7 @@ impl<'a> Binder<'a> {
                 Expr::new(ty, Node::Coalesce(candidates)).folded()
             }
             name @ ("min" | "max") => {
-                let operands = arguments(2..=usize::MAX)?;
+                let operands = arguments(2..=CHAIN_LENGTH_MAX)?;
                 self.extreme(if name == "max" { Test::Greater } else { Test::Less }, &operands, call)?
             }
             "typeof" => type_of(arguments(1..=1)?.remove(0)),

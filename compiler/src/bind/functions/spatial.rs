@@ -41,15 +41,36 @@ impl<'a> Binder<'a> {
         self.sharing_all(&operands, along_both_axes).map(Some)
     }
 
-    /// A shape may also name a `filterindex`. That is advice which we do not need: filters are indexed anyway.
     fn coordinates(&mut self, scope: &Scope, shape: &Call<'a>, count: usize) -> Bound<Vec<Expr>> {
-        let is_advice = |tree: &&ast::Expr<'a>| {
-            matches!(tree.kind, ExprKind::Named { name, values: [ast::Expr { kind: ExprKind::Chain { .. }, .. }] }
-                if name.is("filterindex"))
-        };
-        let numbers = self.exprs(scope, shape.arguments.iter().filter(|tree| !is_advice(tree)))?;
+        let mut numbers = Vec::new();
+        for tree in shape.arguments {
+            match tree.kind {
+                ExprKind::Named { name, values: [index] } if name.is("filterindex") => {
+                    self.check_index(shape, index)?
+                }
+                _ => numbers.push(self.expr(scope, tree)?),
+            }
+        }
         let fits = numbers.len() == count && numbers.iter().all(|number| number.ty.is_numeric());
         ensure(fits, shape.span, &format!("`{}` takes {count} numbers", shape.name.text))?;
         Ok(numbers)
+    }
+
+    /// The index must suit the shape. Its bounds are advice that is not needed, since filters are indexed anyway.
+    fn check_index(&mut self, shape: &Call<'a>, index: &ast::Expr<'a>) -> Bound<()> {
+        let kind = if shape.name.is("point") { "pointregionquadtree" } else { "mxcifquadtree" };
+        let declared = match index.kind {
+            ExprKind::Chain { head: None, links: [Link::Name(name)] } => self.declaration(*name)?,
+            _ => None,
+        };
+        let suits = declared.is_some_and(|declared| {
+            matches!(declared.body.kind, ExprKind::Chain { head: None, links: [Link::Call(call)] }
+                if call.name.is(kind) && (4..=6).contains(&call.arguments.len()))
+        });
+        ensure(
+            suits,
+            index.span,
+            &format!("expected the name of an expression that is a `{kind}(x, y, width, height)`"),
+        )
     }
 }
