@@ -126,3 +126,45 @@ impl Window for Hosted {
         self.rows.to_vec()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Holds rows until an instant, and carelessly never moves its deadline on.
+    struct Until(i64, Vec<Row>);
+
+    impl UserWindow for Until {
+        fn enter(&mut self, row: &Row, _: i64, _: &mut Vec<Row>) {
+            self.1.push(row.clone());
+        }
+
+        fn remove(&mut self, _: &Row) {}
+
+        fn deadline(&self) -> Option<i64> {
+            Some(self.0)
+        }
+
+        fn expire(&mut self, _: i64, evicted: &mut Vec<Row>) {
+            evicted.append(&mut self.1);
+        }
+    }
+
+    #[test]
+    fn a_careless_window_with_a_bound_parameter_intersects_and_expires() -> Result<(), crate::Error> {
+        let mut engine = Engine::new();
+        engine.register_window("upto", &[Type::Long], |given| Ok(Until(given[0].as_i64().unwrap_or(0), Vec::new())));
+        let select = "@name('s') select count(*) from Tick#upto(?:cutoff:long)#length(?:size:int)";
+        let mut module = engine.compile(&format!("@public @buseventtype create schema Tick(); {select}"))?;
+        module.bind("cutoff", 100i64)?;
+        module.bind("size", 2)?;
+        engine.deploy_module(module)?;
+        let tick = engine.event_type("Tick")?.row();
+        (0..3).try_for_each(|_| engine.send_row(&tick))?;
+        for (time, count) in [(99, 2i64), (105, 0)] {
+            engine.advance_to(time)?;
+            assert_eq!(engine.rows("s")?[0].values(), [count.into()]);
+        }
+        Ok(())
+    }
+}
