@@ -119,7 +119,7 @@ impl<'a> Binder<'a> {
         let is_window = matches!(tree.kind, StatementKind::CreateWindow(_));
         for level in shape.segments.chunk_by(|a, b| a.level == b.level) {
             let shared_out = |ty: &Rc<RowType>| level.iter().any(|segment| self.partitioned_as(ty).is_a(&segment.ty));
-            if !(types.is_empty() || types.iter().any(shared_out) || (is_window && level[0].categorised)) {
+            if !(types.is_empty() || types.iter().any(shared_out)) {
                 let names: Vec<_> = level.iter().map(|segment| format!("`{}`", segment.ty.name)).collect();
                 let need = if is_window { "a named window must be declared `as`" } else { "a statement must read" };
                 return refuse(name.span, format!("in this context, {need} {}", names.join(" or ")));

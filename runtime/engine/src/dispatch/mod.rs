@@ -22,8 +22,8 @@ use self::queue::Queue;
 pub(crate) use self::queue::{Consumers, Lane};
 pub(crate) use self::timers::{TimerId, Timers};
 use crate::input::Updates;
-use crate::instance::{Instance, Port, Shared, Signal};
-use crate::{Error, StatementFault};
+use crate::instance::{Instance, Port, Shared, Signal, Site};
+use crate::{Error, StatementFault, context};
 
 /// The most faults that one call reports.
 const FAULTS_MAX: usize = 100;
@@ -49,8 +49,19 @@ pub(crate) struct Core {
     pub identity: Rc<()>,
     // Buffers, taken while they are in use.
     matches: Cell<Vec<Match>>,
+    rematches: Cell<Vec<Match>>,
     due: Cell<Vec<(TimerId, Rc<Instance>, Port)>>,
     pub spare_updates: Cell<Updates>,
+}
+
+/// A filter that an event passes.
+pub(crate) struct Offer<'a> {
+    pub site: &'a Site,
+    pub port: Port,
+    /// From [`Core::next_serial`], when the filter was added.
+    pub serial: u64,
+    /// The event, as the filter's type.
+    pub row: &'a Row,
 }
 
 impl Core {
@@ -123,18 +134,30 @@ impl Core {
             .try_fold(row.duplicate(), |row, instance| crate::store::update_istream(instance.cx(self), row))
     }
 
-    /// Offers an event to just the filters that were added since `serial`, as a new partition's are.
-    pub fn redeliver(&self, row: &Row, serial: u64) {
-        let (row, mut matches) = (row.original(), Vec::new());
+    /// Delivers an event out of turn, to those of the filters that it passes now which are `wanted`.
+    pub fn redeliver(&self, row: &Row, mut wanted: impl FnMut(Offer<'_>) -> bool) {
+        let (row, mut matches) = (as_sent(row), self.rematches.take());
         let filters = self.filters.borrow();
         filters.route(row.ty()).inspect(|route| filters.collect(self, route, row, &mut matches));
         drop(filters);
-        matches.retain(|found| found.serial > serial);
+        matches.retain(|found| {
+            let row = found.upcast.as_ref().unwrap_or(row);
+            wanted(Offer { site: &found.instance.site, port: found.port, serial: found.serial, row })
+        });
         self.run(row, &mut matches);
+        self.rematches.set(matches);
     }
 
     #[inline]
     fn run(&self, row: &Row, matches: &mut Vec<Match>) {
+        if let [first, second] = &matches[..] {
+            // An event that has found its partition need not wake the context, nor be sorted.
+            if context::is_needless(&first.instance.site, first.port, &second.instance.site) {
+                matches.swap_remove(0);
+            } else if context::is_needless(&second.instance.site, second.port, &first.instance.site) {
+                matches.pop();
+            }
+        }
         if matches.len() > 1 {
             self.run_many(row, matches);
         } else if let Some(only) = matches.pop() {
@@ -205,4 +228,9 @@ impl Core {
             self.drain();
         }
     }
+}
+
+/// The event that a filter's row stands for. A variant's row is itself the event.
+fn as_sent(row: &Row) -> &Row {
+    if row.ty().variant { row } else { row.original() }
 }

@@ -31,11 +31,21 @@ pub(crate) struct Port {
 }
 
 impl Port {
-    const OPERATOR: u32 = u32::MAX;
+    /// Inputs from this one on are the operator's own.
+    const OPERATOR: u32 = 1 << 31;
 
     /// A port of the operator itself, and not of an input.
     pub fn own(token: u64) -> Self {
         Self { input: Self::OPERATOR, token }
+    }
+
+    /// For an operator whose parts each need all tokens. `part` is below 2^31.
+    pub fn of_part(part: u32, token: u64) -> Self {
+        Self { input: Self::OPERATOR | part, token }
+    }
+
+    pub fn part(self) -> u32 {
+        self.input & !Self::OPERATOR
     }
 
     pub fn with_token(self, token: u64) -> Self {
@@ -57,6 +67,12 @@ pub(crate) trait Operator {
 
     /// Something has reached one of the operator's own ports.
     fn signal(&mut self, _cx: Cx<'_>, _token: u64, _signal: Signal<'_>) {}
+
+    /// As `signal`, for an operator that uses [`Port::of_part`].
+    #[inline]
+    fn signal_at(&mut self, cx: Cx<'_>, port: Port, signal: Signal<'_>) {
+        self.signal(cx, port.token, signal);
+    }
 
     /// Rows have entered or left one of the statement's streams.
     fn update(&mut self, _cx: Cx<'_>, _stream: usize, _delta: &Delta) {}
@@ -188,6 +204,7 @@ impl Instance {
                 uses,
             })
         });
+        let partition = if let Body::Context(plan) = &plan.body { Some(Partition::cursor(plan)) } else { partition };
         let (deployed, params, alive) = (deployed.clone(), plan.params.clone(), Cell::new(true));
         let site = |me| Site {
             deployed,
@@ -223,8 +240,8 @@ impl Instance {
         if !self.site.alive.get() {
             return;
         }
-        if port.input == Port::OPERATOR {
-            self.operator.borrow_mut().signal(self.cx(core), port.token, signal);
+        if port.input >= Port::OPERATOR {
+            self.operator.borrow_mut().signal_at(self.cx(core), port, signal);
         } else {
             self.site.inputs()[port.input as usize].receive(self.cx(core), self, port.token, signal);
         }

@@ -1,0 +1,38 @@
+//! Listing a context's partitions, and reading a statement in one of them.
+
+use tickweir_compiler::catalog::Namespace;
+use tickweir_vm::{Row, Value};
+
+use crate::{Engine, Error, Statement};
+
+/// A partition that was live when it was listed.
+#[derive(Clone, Debug)]
+pub struct ContextPartition {
+    serial: u64,
+    /// What its statements read as `context.id`.
+    pub id: i64,
+    /// All that they read through `context.`.
+    pub properties: Row,
+}
+
+impl Engine {
+    /// The live partitions of the newest context of this name, oldest first.
+    pub fn partitions(&self, context: &str) -> Result<Vec<ContextPartition>, Error> {
+        let definition = self.compiler.catalog.named(Namespace::Context, context).next_back();
+        let partitions = super::partitions(&self.core, definition.ok_or_else(|| Error::unknown("context", context))?);
+        let describe = |partition: &super::Partition| {
+            let properties = partition.properties();
+            let id = properties.values().get(super::tree::ID).and_then(Value::as_i64).unwrap_or_default();
+            ContextPartition { serial: partition.serial, id, properties }
+        };
+        Ok(partitions.iter().map(|partition| describe(partition)).collect())
+    }
+
+    /// A statement's current results in one partition of its context.
+    pub fn rows_in(&mut self, statement: &Statement, partition: &ContextPartition) -> Result<Vec<Row>, Error> {
+        let instance = self.deployed(statement)?.instances.borrow().get(&partition.serial).cloned();
+        let absent = || Error::Refused(format!("`{}` is not running in this partition", statement.name));
+        let rows = instance.ok_or_else(absent)?.rows(&self.core);
+        self.core.take_faults().map(|()| rows)
+    }
+}
