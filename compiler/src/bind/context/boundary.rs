@@ -25,7 +25,7 @@ pub(super) struct Subject {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn subject(&mut self, filter: &ast::Filter<'a>, tag: Option<Name<'a>>) -> Bound<Subject> {
+    pub(super) fn context_subject(&mut self, filter: &ast::Filter<'a>, tag: Option<Name<'a>>) -> Bound<Subject> {
         self.check_context_source(filter)?;
         let var = self.new_var();
         let row = Expr::var(var, Type::Row(self.event_type(filter.name)?));
@@ -60,7 +60,7 @@ impl<'a> Binder<'a> {
         let mut event = self.start_event(draft, source)?;
         if !distinct.is_empty() {
             ensure(source.tag.is_some(), source.filter.name.span, "with `distinct`, name the event with `as`")?;
-            let subject = self.subject(&source.filter, source.tag)?;
+            let subject = self.context_subject(&source.filter, source.tag)?;
             let parts = self.exprs(&subject.scope, distinct)?;
             event.key = Some(self.key("distinct", &parts, &in_row(subject.var)));
         }

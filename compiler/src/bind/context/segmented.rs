@@ -56,7 +56,7 @@ impl<'a> Binder<'a> {
         initiated: &[ast::Tagged<'a>],
     ) -> Bound<Boundary> {
         for item in items {
-            let subject = self.subject(&item.source.filter, item.source.tag)?;
+            let subject = self.context_subject(&item.source.filter, item.source.tag)?;
             let keys = self.exprs(&subject.scope, item.keys)?;
             for (key, tree) in keys.iter().zip(item.keys) {
                 let is_property = key.uses(subject.var) && !asks(key);
@@ -91,7 +91,7 @@ impl<'a> Binder<'a> {
         ensure(!preallocate || buckets <= PREALLOCATED_MAX, span, &too_many)?;
         draft.add_built_in("bucket", Type::Long);
         for item in items {
-            let subject = self.subject(&item.source.filter, item.source.tag)?;
+            let subject = self.context_subject(&item.source.filter, item.source.tag)?;
             let bucket = self.bucket(&subject, &item.keys[0], buckets)?;
             if asks(&bucket) {
                 return Err(Diagnostic::unsupported(item.keys[0].span, "a hash of anything but the event"));
@@ -116,7 +116,7 @@ impl<'a> Binder<'a> {
     ) -> Bound<ContextKind> {
         draft.add_built_in("position", Type::Long);
         draft.add_built_in("label", Type::String);
-        let subject = self.subject(filter, None)?;
+        let subject = self.context_subject(filter, None)?;
         let common = self.segment(draft, &subject, filter, Vec::new())?;
         let mut conditions = Vec::new();
         for (condition, _) in groups {
@@ -156,7 +156,7 @@ impl<'a> Binder<'a> {
             let Some(segment) = draft.current_segments().find(|segment| event.filter.ty.is_a(&segment.ty)) else {
                 return refuse(source.filter.name.span, "this type has no key; list it after `partition by`");
             };
-            let subject = self.subject(&source.filter, None)?;
+            let subject = self.context_subject(&source.filter, None)?;
             let keys: Vec<_> = segment.keys.iter().map(|key| segment.applied(key, &subject.row)).collect();
             events.push(BoundaryEvent { key: Some(self.key("partition key", &keys, &in_row(subject.var))), ..event });
         }

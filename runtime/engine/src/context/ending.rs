@@ -48,7 +48,7 @@ fn goes_first(context: &Context, statement: &Statement) -> bool {
 }
 
 fn has_conditions(filter: &Filter) -> bool {
-    filter.residual.is_some() || filter.access.key.key.width() > filter.context_keys
+    filter.residual.is_some() || filter.access.shape.key.key.width() > filter.context_keys
 }
 
 fn related(a: &Filter, b: &Filter) -> bool {
