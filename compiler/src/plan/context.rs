@@ -21,6 +21,8 @@ pub struct ContextShape {
     pub properties: Rc<RowType>,
     pub nested: bool,
     pub(crate) segments: Vec<Segment>,
+    /// Whether some properties get their values only when a partition ends.
+    pub(crate) has_end_tags: bool,
     /// Whether this stands for the levels bound so far, while `create context` binds its own filters.
     pub(crate) unfinished: bool,
     /// What the segments' conditions ask, and the definitions that those requests use.
@@ -63,8 +65,8 @@ pub struct ContextLevel {
 }
 
 pub enum ContextKind {
-    /// Its properties are the values of its key.
-    Keyed,
+    /// Its properties are the values of its key. It is `initiated` if it lists the events that open a partition.
+    Keyed { initiated: bool },
     /// Its property is the bucket. This many are opened at once.
     Hashed { preallocated: u32 },
     /// Its properties are the category's position and its label.

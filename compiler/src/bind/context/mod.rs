@@ -95,7 +95,8 @@ impl<'a> Binder<'a> {
         self.bind_within(draft);
         let (kind, start, end) = match *tree {
             ast::Context::Keyed { items, initiated, terminated } => {
-                (ContextKind::Keyed, Some(self.keyed_level(draft, items, initiated)?), terminated)
+                let start = self.keyed_level(draft, items, initiated)?;
+                (ContextKind::Keyed { initiated: !initiated.is_empty() }, Some(start), terminated)
             }
             ast::Context::Hashed { items, granularity, preallocate } => {
                 let (kind, start) = self.hashed_level(draft, items, granularity, preallocate)?;
@@ -130,6 +131,7 @@ impl<'a> Binder<'a> {
             properties: draft.properties(),
             nested: draft.nested,
             segments: draft.segments.clone(),
+            has_end_tags: draft.levels.last().is_some_and(|it| it.start_tags.end < it.properties.columns.len()),
             unfinished,
             requests: self.statement.requests.clone(),
             uses: self.statement.uses.clone(),

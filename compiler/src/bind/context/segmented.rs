@@ -6,7 +6,7 @@ use tickweir_vm::bytecode::{Area, Test};
 use super::Draft;
 use super::boundary::Subject;
 use crate::bind::kernels::in_row;
-use crate::bind::{Binder, Bound, ensure, refuse};
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Expr, Node};
 use crate::lower::Step;
 use crate::plan::{Boundary, BoundaryEvent, COMMON_PROPERTIES, ContextKind, Guard, Segment};
@@ -84,7 +84,7 @@ impl<'a> Binder<'a> {
         preallocate: bool,
     ) -> Bound<(ContextKind, Option<Boundary>)> {
         let span = granularity.span;
-        let buckets = self.integer(&crate::bind::Scope::default(), granularity)?;
+        let buckets = self.integer(&Scope::default(), granularity)?;
         let buckets = self.constant(&buckets, span, "the granularity")?.as_i64().unwrap_or(0);
         ensure((1..=i32::MAX.into()).contains(&buckets), span, "the granularity is a positive int")?;
         let too_many = format!("at most {PREALLOCATED_MAX} partitions can be preallocated");
@@ -169,7 +169,7 @@ impl<'a> Binder<'a> {
             let steps = [Step::Require(segment.condition(&first)?)];
             Some(Guard { ty: segment.ty.clone(), condition: self.kernel("guard", steps, &in_row(segment.subject)) })
         };
-        draft.current_segments().filter(|_| draft.nested).filter_map(guard).collect()
+        draft.current_segments().filter_map(guard).collect()
     }
 }
 

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use tickweir_vm::{RowType, Type};
 
-use crate::bind::{Binder, Bound, ensure, refuse};
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{Expr, Node};
-use crate::plan::{COMMON_PROPERTIES, ContextShape, Request, Segment};
+use crate::plan::{COMMON_PROPERTIES, ContextShape, Origin, Request, Segment};
 use crate::syntax::ast::{self, OnAction, Source, StatementKind};
 use crate::{Purpose, Span};
 
@@ -57,6 +57,27 @@ impl<'a> Binder<'a> {
             }
         }
         Ok(pairs)
+    }
+
+    /// `expr` with each column that is the partition's key read from the context, where it is known without a row.
+    pub(in crate::bind) fn with_partition_keys(&mut self, scope: &Scope, expr: &Expr) -> Bound<Expr> {
+        let mut keys = Vec::new();
+        if shape_of(&self.statement.context).is_some_and(|shape| !shape.nested) {
+            for stream in &scope.streams {
+                let input = stream.input.map(|input| &self.statement.inputs[input.0 as usize]);
+                if input.is_some_and(|input| matches!(input.origin, Origin::Filter(_)) && input.contained.is_none()) {
+                    keys.extend(self.context_keys(&stream.row)?);
+                }
+            }
+        }
+        keys.retain(|(part, value)| matches!(*part.node, Node::Field(..)) && value.as_constant().is_none());
+        Ok(expr.rewrite(&mut |part| keys.iter().find(|(key, _)| key == part).map(|(_, value)| value.clone())))
+    }
+
+    /// Whether a result that waits for the partition's end may read what ended it.
+    pub(in crate::bind) fn may_read_end_tags(&self) -> bool {
+        shape_of(&self.statement.context).is_some_and(|shape| shape.has_end_tags)
+            && self.statement.requests.contains(&Request::Context)
     }
 
     /// The rows of a named window in a context are shared out like those of the type that it was declared `as`.
@@ -132,13 +153,14 @@ impl<'a> Binder<'a> {
     fn filtered_types(&mut self, tree: &ast::Statement<'a>) -> Bound<Vec<Rc<RowType>>> {
         let filters = self.statement.inputs.iter().flat_map(|input| input.origin.filters());
         let mut types: Vec<_> = filters.map(|filter| filter.ty.clone()).collect();
-        // A pruned statement has taken its one filter out of the inputs.
-        if let StatementKind::Select(ast::Select { from: [only], .. }) = tree.kind
-            && let Source::Filter(filter) = only.source
-            && let Kind::Type(ty) | Kind::Variant { ty, .. } =
-                &self.expect(Namespace::Stream, filter.name, "event type")?.kind
-        {
-            types.push(ty.clone());
+        // Some operators take their filters out of the inputs.
+        for stream in if let StatementKind::Select(select) = tree.kind { select.from } else { &[] } {
+            if let Source::Filter(filter) = stream.source
+                && let Kind::Type(ty) | Kind::Variant { ty, .. } =
+                    &self.expect(Namespace::Stream, filter.name, "event type")?.kind
+            {
+                types.push(ty.clone());
+            }
         }
         Ok(types)
     }

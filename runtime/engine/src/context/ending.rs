@@ -42,7 +42,8 @@ fn goes_first(context: &Context, statement: &Statement) -> bool {
     own.retain(|filter| ends.iter().any(|end| related(filter, end)));
     let (narrow, end_is_narrow) = (own.into_iter().any(has_conditions), ends.into_iter().any(has_conditions));
     match level.kind {
-        ContextKind::Keyed => narrow || !end_is_narrow,
+        ContextKind::Keyed { initiated: true } if !level.guards.is_empty() => !end_is_narrow,
+        ContextKind::Keyed { .. } => narrow || !end_is_narrow,
         _ => narrow && !end_is_narrow,
     }
 }

@@ -163,7 +163,7 @@ impl Tree {
     }
 
     /// Opens the children that need no start, and waits for the others.
-    pub fn begin_level(&mut self, cx: Cx<'_>, parent: u32) {
+    fn begin_level(&mut self, cx: Cx<'_>, parent: u32) {
         let plan = self.plan.clone();
         let level = &plan.levels[self.node(parent).depth as usize];
         let mut open_with = |fixed: &[Value]| {
@@ -172,7 +172,7 @@ impl Tree {
             self.open(cx, parent, properties, None);
         };
         match &level.kind {
-            ContextKind::Keyed => {}
+            ContextKind::Keyed { .. } => {}
             ContextKind::Hashed { preallocated } => {
                 (0..*preallocated).for_each(|bucket| open_with(&[i64::from(bucket).into()]))
             }
@@ -187,6 +187,14 @@ impl Tree {
             }
         }
         self.await_start(cx, parent, level);
+    }
+
+    /// Follows the end of a child of a level whose partitions do not overlap.
+    pub fn restart(&mut self, cx: Cx<'_>, parent: u32, level: &ContextLevel) {
+        match level.start {
+            Some(_) => self.await_start(cx, parent, level),
+            None => self.open(cx, parent, Row::new(&level.properties), None),
+        }
     }
 
     pub fn await_start(&mut self, cx: Cx<'_>, parent: u32, level: &ContextLevel) {
@@ -309,6 +317,6 @@ fn is_under_way(cx: Cx<'_>, level: &ContextLevel) -> bool {
 /// Whether every filter that a starting event can pass in a partition tests that partition's key.
 fn has_gate(level: &ContextLevel) -> bool {
     let mut filters = level.start.iter().flat_map(Boundary::filters);
-    matches!(level.kind, ContextKind::Keyed | ContextKind::Hashed { .. })
+    matches!(level.kind, ContextKind::Keyed { .. } | ContextKind::Hashed { .. })
         && filters.all(|filter| filter.ty.supertypes.is_empty())
 }

@@ -56,7 +56,9 @@ impl Tree {
             Signal::Event(row) => Cause::Event(row.clone(), port.token as usize),
             _ => Cause::Timer,
         };
-        if let Signal::Event(row) = signal {
+        if let Signal::Event(row) = signal
+            && (matches!(role, Role::End(_)) || matches!(cause, Cause::Event(..)))
+        {
             self.agenda.event = Some(row.clone());
         }
         self.note(role, cause);
@@ -89,7 +91,7 @@ impl Tree {
     fn has_partition(&mut self, cx: Cx<'_>, plan: &Context, role: Role, row: &Row, position: usize) -> bool {
         let Role::Start(parent) = role else { return false };
         let level = &plan.levels[self.node(parent).depth as usize];
-        let (Some(Boundary::Events(events)), ContextKind::Keyed | ContextKind::Hashed { .. }) = (&level.start, &level.kind)
+        let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) = (&level.start, &level.kind)
         else {
             return false;
         };
@@ -153,7 +155,7 @@ impl Tree {
             self.close(cx, task.role.node(), properties);
             let parent_ends = || ends().any(|other| other.role == Role::End(parent));
             if matches!(level.kind, ContextKind::Temporal { overlapping: false, .. }) && !parent_ends() {
-                self.begin_level(cx, parent);
+                self.restart(cx, parent, level);
             }
         }
         // An event that a statement has missed is not lost, if a new partition can take it.
@@ -250,7 +252,15 @@ impl Tree {
         if self.plan.levels.len() > 1 {
             self.open_on(cx, event, since);
         }
-        cx.core.redeliver(event, |offer| is_new(cx, &offer, since));
+        let plan = self.plan.clone();
+        cx.core.redeliver(event, |offer| {
+            if let Some(role) = new_start(cx, &offer, since)
+                && matches!(self.watch(role), Watch::Pattern(_))
+            {
+                self.signal(cx, &plan, offer.port, Signal::Event(offer.row));
+            }
+            is_new(cx, &offer, since)
+        });
     }
 
     /// Opens, level after level, what the event starts through filters that were added after `since`.
@@ -258,14 +268,12 @@ impl Tree {
         let (plan, mut tasks) = (self.plan.clone(), Vec::new());
         loop {
             cx.core.redeliver(event, |offer| {
-                if std::ptr::eq(offer.site, cx.site)
-                    && offer.serial > since
-                    && let role @ Role::Start(parent) = Role::of(offer.port)
+                if let Some(role) = new_start(cx, &offer, since)
                     && matches!(self.watch(role), Watch::Events(_))
                     && self.admits(cx, &plan, role, offer.row)
                 {
                     let cause = Cause::Event(offer.row.clone(), offer.port.token as usize);
-                    tasks.push(Task { role, serial: self.node(parent).serial, cause });
+                    tasks.push(Task { role, serial: self.node(role.node()).serial, cause });
                 }
                 false
             });
@@ -282,6 +290,12 @@ impl Tree {
 /// Whether the filter is a statement's, and was added after `since`.
 fn is_new(cx: Cx<'_>, offer: &Offer<'_>, since: u64) -> bool {
     offer.serial > since && !std::ptr::eq(offer.site, cx.site)
+}
+
+/// The role of a filter that is the controller's own, waits for a start, and was added after `since`.
+fn new_start(cx: Cx<'_>, offer: &Offer<'_>, since: u64) -> Option<Role> {
+    let role = (offer.serial > since && std::ptr::eq(offer.site, cx.site)).then(|| Role::of(offer.port))?;
+    matches!(role, Role::Start(_)).then_some(role)
 }
 
 /// The properties with what has reached a boundary. A pattern's first `inherited` tags are already there.
