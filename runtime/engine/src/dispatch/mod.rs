@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use tickweir_compiler::Settings;
+use tickweir_compiler::plan::Body;
 use tickweir_vm::Row;
 
 use self::filters::Match;
@@ -213,6 +214,18 @@ impl Core {
         self.now.set(time);
         let mut due = self.due.take();
         self.timers.borrow_mut().collect_due(time, &mut due);
+        // What fell due before a partition's end fires while the partition is still there.
+        let overdue = self.timers.borrow().next_due().is_some_and(|first| first < time);
+        let is_context = |instance: &Instance| matches!(instance.site.deployed.plan.body, Body::Context(_));
+        due.chunk_by_mut(|a, b| !overdue || is_context(&a.1) || !is_context(&b.1)).for_each(|run| self.fire(run));
+        due.clear();
+        self.due.set(due);
+        if self.attention.get() {
+            self.drain();
+        }
+    }
+
+    fn fire(&self, due: &mut [(TimerId, Rc<Instance>, Port)]) {
         due.sort_by_key(|(_, instance, port)| (instance.site.order(), instance.site.phase(*port, &self.settings)));
         for turn in due.chunk_by(|a, b| Rc::ptr_eq(&a.1, &b.1)) {
             for (id, instance, port) in turn {
@@ -221,11 +234,6 @@ impl Core {
                 }
             }
             turn[0].1.settle(self);
-        }
-        due.clear();
-        self.due.set(due);
-        if self.attention.get() {
-            self.drain();
         }
     }
 }
