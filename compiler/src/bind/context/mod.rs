@@ -13,7 +13,7 @@ use super::module::Planned;
 use super::{Binder, Bound, ensure, refuse};
 use crate::Span;
 use crate::catalog::{Definition, Kind, Visibility};
-use crate::plan::{self, Body, ContextKind, ContextLevel, ContextShape, Segment};
+use crate::plan::{self, Body, Boundary, ContextKind, ContextLevel, ContextShape, PatternTags, Segment};
 use crate::syntax::ast::{self, Name};
 
 /// A context's expressions are copied into its statements, so its variables are numbered apart from theirs.
@@ -69,6 +69,19 @@ fn common_properties() -> [Column; plan::COMMON_PROPERTIES] {
     [Column::new("name", Type::String), Column::new("id", Type::Int)]
 }
 
+/// As in Esper, an initiating pattern without a name is `@inclusive` unasked, if statements start as soon as it matches.
+fn include_initiating_tags(levels: &mut [ContextLevel]) {
+    for level in levels.iter_mut().rev() {
+        let ContextKind::Temporal { overlapping, now } = level.kind else { break };
+        if let Some(Boundary::Pattern { tags: PatternTags::Spread(_), inclusive, .. }) = &mut level.start {
+            *inclusive |= overlapping;
+        }
+        if !now {
+            break;
+        }
+    }
+}
+
 impl<'a> Binder<'a> {
     pub(super) fn create_context(&mut self, name: Name<'a>, tree: &ast::Context<'a>) -> Bound<Planned> {
         ensure(self.statement.context.is_none(), name.span, "a context cannot be created within another; nest them")?;
@@ -82,6 +95,7 @@ impl<'a> Binder<'a> {
             let level = self.context_level(&mut draft, *level, tree)?;
             draft.levels.push(level);
         }
+        include_initiating_tags(&mut draft.levels);
         self.statement.context = None;
         ensure(self.statement.subqueries.is_empty(), name.span, "a context's declaration cannot have subqueries")?;
         let shape = self.context_shape(&draft, false);

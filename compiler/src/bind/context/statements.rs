@@ -7,7 +7,7 @@ use tickweir_vm::{RowType, Type};
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{Expr, Node};
-use crate::plan::{COMMON_PROPERTIES, ContextShape, Origin, Request, Segment};
+use crate::plan::{COMMON_PROPERTIES, ContextShape, Request, Segment};
 use crate::syntax::ast::{self, OnAction, Source, StatementKind};
 use crate::{Purpose, Span};
 
@@ -65,7 +65,7 @@ impl<'a> Binder<'a> {
         if shape_of(&self.statement.context).is_some_and(|shape| !shape.nested) {
             for stream in &scope.streams {
                 let input = stream.input.map(|input| &self.statement.inputs[input.0 as usize]);
-                if input.is_some_and(|input| matches!(input.origin, Origin::Filter(_)) && input.contained.is_none()) {
+                if input.is_some_and(|input| input.is_plain_filter()) {
                     keys.extend(self.context_keys(&stream.row)?);
                 }
             }
@@ -74,10 +74,10 @@ impl<'a> Binder<'a> {
         Ok(expr.rewrite(&mut |part| keys.iter().find(|(key, _)| key == part).map(|(_, value)| value.clone())))
     }
 
-    /// Whether a result that waits for the partition's end may read what ended it.
-    pub(in crate::bind) fn may_read_end_tags(&self) -> bool {
-        shape_of(&self.statement.context).is_some_and(|shape| shape.has_end_tags)
-            && self.statement.requests.contains(&Request::Context)
+    /// Whether `part` reads properties that change when the partition ends.
+    pub(in crate::bind) fn changes_at_end(&self, part: &Expr) -> bool {
+        matches!(*part.node, Node::Ask { request, .. } if self.statement.requests[request as usize] == Request::Context)
+            && shape_of(&self.statement.context).is_some_and(|shape| shape.has_end_tags)
     }
 
     /// The rows of a named window in a context are shared out like those of the type that it was declared `as`.
@@ -154,7 +154,12 @@ impl<'a> Binder<'a> {
         let filters = self.statement.inputs.iter().flat_map(|input| input.origin.filters());
         let mut types: Vec<_> = filters.map(|filter| filter.ty.clone()).collect();
         // Some operators take their filters out of the inputs.
-        for stream in if let StatementKind::Select(select) = tree.kind { select.from } else { &[] } {
+        let streams = match tree.kind {
+            StatementKind::Select(select) => select.from,
+            StatementKind::On { trigger, .. } => std::slice::from_ref(trigger),
+            _ => &[],
+        };
+        for stream in streams {
             if let Source::Filter(filter) = stream.source
                 && let Kind::Type(ty) | Kind::Variant { ty, .. } =
                     &self.expect(Namespace::Stream, filter.name, "event type")?.kind

@@ -35,7 +35,11 @@ fn goes_first(context: &Context, statement: &Statement) -> bool {
         return true;
     }
     let mut own: Vec<_> = statement.inputs.iter().flat_map(|input| input.origin.filters()).collect();
-    own.extend(if let Body::Pruned(pruned) = &statement.body { Some(&pruned.source) } else { None });
+    own.extend(match &statement.body {
+        Body::Pruned(pruned) => Some(&pruned.source),
+        Body::Trigger(trigger) => trigger.filter.as_ref(),
+        _ => None,
+    });
     if repeats_a_type(&own) || statement.inputs.iter().any(|input| matches!(input.origin, Origin::Pattern(_))) {
         return false;
     }

@@ -56,9 +56,7 @@ impl Tree {
             Signal::Event(row) => Cause::Event(row.clone(), port.token as usize),
             _ => Cause::Timer,
         };
-        if let Signal::Event(row) = signal
-            && (matches!(role, Role::End(_)) || matches!(cause, Cause::Event(..)))
-        {
+        if let Signal::Event(row) = signal {
             self.agenda.event = Some(row.clone());
         }
         self.note(role, cause);
@@ -252,15 +250,7 @@ impl Tree {
         if self.plan.levels.len() > 1 {
             self.open_on(cx, event, since);
         }
-        let plan = self.plan.clone();
-        cx.core.redeliver(event, |offer| {
-            if let Some(role) = new_start(cx, &offer, since)
-                && matches!(self.watch(role), Watch::Pattern(_))
-            {
-                self.signal(cx, &plan, offer.port, Signal::Event(offer.row));
-            }
-            is_new(cx, &offer, since)
-        });
+        cx.core.redeliver(event, |offer| is_new(cx, &offer, since));
     }
 
     /// Opens, level after level, what the event starts through filters that were added after `since`.
