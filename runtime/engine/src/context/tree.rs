@@ -210,7 +210,8 @@ impl Tree {
     /// Adds a child, whose `properties` have its keys and tags. `key` must be new among its siblings.
     pub fn open(&mut self, cx: Cx<'_>, parent: u32, mut properties: Row, key: Option<Probe<'_>>) {
         if self.nodes.len() > PARTITIONS_MAX {
-            return cx.fail(Fault::new(format!("a context has at most {PARTITIONS_MAX} partitions; no more are opened")));
+            return cx
+                .fail(Fault::new(format!("a context has at most {PARTITIONS_MAX} partitions; no more are opened")));
         }
         let (plan, depth) = (self.plan.clone(), self.node(parent).depth as usize);
         let level = &plan.levels[depth];
@@ -244,7 +245,8 @@ impl Tree {
             false => Content::Branch(Box::default()),
         };
         let key = key.map_or(NO_KEY, |key| self.branch(parent).keys.insert(key, ()));
-        let number = self.nodes.insert(Node { serial, parent, key, depth, properties, end: Watch::Idle, content }) as u32;
+        let number =
+            self.nodes.insert(Node { serial, parent, key, depth, properties, end: Watch::Idle, content }) as u32;
         let mut children = self.branch(parent).children;
         self.siblings.push(&mut children, number);
         self.branch(parent).children = children;

@@ -1,7 +1,5 @@
 //! The controller's turn: signals are noted, then partitions close, and then others open.
 
-
-
 use tickweir_compiler::plan::{Boundary, COMMON_PROPERTIES, Context, ContextKind, ContextLevel, PatternTags};
 use tickweir_vm::{Fault, Row, Value, View};
 
@@ -89,7 +87,8 @@ impl Tree {
     fn has_partition(&mut self, cx: Cx<'_>, plan: &Context, role: Role, row: &Row, position: usize) -> bool {
         let Role::Start(parent) = role else { return false };
         let level = &plan.levels[self.node(parent).depth as usize];
-        let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) = (&level.start, &level.kind)
+        let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) =
+            (&level.start, &level.kind)
         else {
             return false;
         };

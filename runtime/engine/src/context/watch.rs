@@ -56,10 +56,13 @@ impl Watch {
     pub fn begin(cx: Cx<'_>, boundary: &Boundary, role: Role, properties: Option<&Row>, tags: Option<Row>) -> Self {
         match boundary {
             Boundary::Events(events) => {
-                let handles = (0..).zip(events).map(|(at, event)| cx.add_filter(&event.filter, properties, role.port(at)));
+                let handles =
+                    (0..).zip(events).map(|(at, event)| cx.add_filter(&event.filter, properties, role.port(at)));
                 Watch::Events(handles.collect())
             }
-            Boundary::Pattern { pattern, .. } => Watch::Pattern(Box::new(Matcher::start(cx, pattern, role.port(0), tags))),
+            Boundary::Pattern { pattern, .. } => {
+                Watch::Pattern(Box::new(Matcher::start(cx, pattern, role.port(0), tags)))
+            }
             Boundary::Cron(_) | Boundary::After(_) => Self::until(cx, due(cx, boundary, properties), role),
         }
     }
@@ -82,7 +85,9 @@ impl Watch {
 pub(super) fn due(cx: Cx<'_>, boundary: &Boundary, properties: Option<&Row>) -> Option<i64> {
     let other = properties.map_or(&[][..], Row::values);
     match boundary {
-        Boundary::Cron(crontabs) => crontabs.iter().filter_map(|cron| cron::next_after(cx, cron, other, cx.now())).min(),
+        Boundary::Cron(crontabs) => {
+            crontabs.iter().filter_map(|cron| cron::next_after(cx, cron, other, cx.now())).min()
+        }
         Boundary::After(period) => {
             let time = cx.period(period, other)?.after(cx.now());
             if time < cx.now() {
