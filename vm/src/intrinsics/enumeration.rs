@@ -1,4 +1,4 @@
-//! The enumeration methods that need a whole list. A lambda has already run: its results are a second list, item for item.
+//! The enumeration methods that need a whole list. A lambda has already run: its results are a second list.
 
 use hashbrown::HashSet;
 use indexmap::IndexMap;

@@ -1,4 +1,5 @@
-//! The Rust functions behind what kernels do not compute inline. Each constructor gives a [`Function`](crate::Function).
+//! The Rust functions behind what kernels do not compute inline. Each constructor gives a
+//! [`Function`](crate::Function).
 
 pub mod calendar;
 pub mod cast;

@@ -16,8 +16,8 @@ use crate::syntax::ast::{self, Call, Link, Name};
 use crate::{Diagnostic, Span};
 
 /// Methods that Java has and we lack, as opposed to mistakes. Most would change a value in place.
-const OTHER_METHODS: &str = "add addAll chars clear codePointAt entrySet getBytes getClass hashCode iterator put putAll \
-    remove setTime stream subList toArray toCharArray toInstant";
+const OTHER_METHODS: &str = "add addAll chars clear codePointAt entrySet getBytes getClass hashCode iterator put \
+    putAll remove setTime stream subList toArray toCharArray toInstant";
 
 impl<'a> Binder<'a> {
     /// A chain that begins with a Java class, such as `Math.abs(x)`.
