@@ -5,6 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::bytecode::{Area, Op, Program};
 use crate::{Fault, Frame, Pair, State, Value};
 
+#[cold]
 pub(crate) fn run(program: &Program, frame: &mut Frame<'_>) -> Result<bool, Fault> {
     let base = first_word(program, frame).ok_or_else(Frame::mismatch)?;
     let mut ints: SmallVec<[i64; 16]> = smallvec![0; program.sizes.ints as usize];

@@ -34,7 +34,7 @@ impl Kernel {
     }
 
     /// Runs it, and says which kind of `exit` it reached.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, frame: &mut Frame<'_>) -> Result<bool, Fault> {
         match self.0.native.get() {
             Some(native) => native.run(frame),

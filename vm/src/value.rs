@@ -155,6 +155,27 @@ impl Value {
         self.tag() == tag::NULL
     }
 
+    /// Whether it is equal only to values with the same bits, as integers and short strings are.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.tag() & tag::DEEP == 0
+    }
+
+    #[inline]
+    pub fn has_bits_of(&self, other: &Value) -> bool {
+        self.words() == other.words()
+    }
+
+    /// Asks the processor to bring this slot into its cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has this instruction, and it changes nothing that a program can see.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>((&raw const *self).cast());
+        }
+    }
+
     #[inline]
     pub fn kind(&self) -> Option<Kind> {
         use Kind::*;

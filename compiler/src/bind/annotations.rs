@@ -13,6 +13,7 @@ use crate::{Diagnostic, Span};
 pub(super) struct Directives {
     pub visibility: Visibility,
     pub iterable_unbound: bool,
+    pub audited: bool,
     /// Each hint's lower-case name, and what follows its `=`.
     hints: Vec<(String, String, Span)>,
 }
@@ -78,7 +79,7 @@ impl<'a> Binder<'a> {
                     _ => return refuse(annotation.span, "`@Priority` takes a whole number"),
                 },
                 "drop" => annotations.drop = true,
-                "audit" => annotations.audit = true,
+                "audit" => (annotations.audit, self.statement.directives.audited) = (true, true),
                 "hint" => self.hints(&text(annotation, "value")?, annotation.span)?,
                 "public" => show(Visibility::Public)?,
                 "protected" => show(Visibility::Protected)?,

@@ -58,6 +58,7 @@ impl Binder<'_> {
         let draft = &self.statement;
         require(self.compiler.settings.optimise, "optimisation is off")?;
         require(draft.inputs[input.0 as usize].is_plain_filter(), "its rows do not come straight from a filter")?;
+        require(!draft.directives.audited, "it is audited")?;
         require(!wants_leaving(select), "leaving results are wanted")?;
         let reads_history = draft.requests.iter().any(|request| matches!(request, Request::Previous(..) | Request::Prior(..)));
         require(!reads_history && !draft.directives.iterable_unbound, "earlier rows are read")?;

@@ -11,6 +11,7 @@ use tickweir_vm::{Backend, Column, Row, Type, Value};
 
 use crate::instance::Instance;
 use crate::listener::Listeners;
+use crate::pruned::Outbox;
 use crate::{Batch, Clock, CompileError, Engine, Error, ListenerId, context};
 
 /// Compiled EPL, ready for the engine that compiled it.
@@ -78,6 +79,7 @@ impl Live {
 #[repr(C)]
 pub(crate) struct Deployed {
     pub listeners: Listeners,
+    pub outbox: RefCell<Outbox>,
     pub audited: bool,
     pub drops: bool,
     /// Statements run in the order of their ranks.
@@ -100,7 +102,8 @@ impl Deployed {
         let rank = Rank { priority: std::cmp::Reverse(plan.annotations.priority), serial };
         let (audited, drops) = (plan.annotations.audit, plan.annotations.drop);
         Rc::new(Self {
-            listeners: Listeners::default(),
+            listeners: Listeners::new(audited),
+ outbox: RefCell::new(Outbox::new(&plan.body)),
             audited,
             drops,
             rank,

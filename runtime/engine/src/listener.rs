@@ -49,10 +49,17 @@ pub struct ListenerId(pub(crate) u64);
 
 type Listener = (ListenerId, Box<dyn FnMut(&Batch<'_>)>);
 
-#[derive(Default)]
 pub(crate) struct Listeners(RefCell<SmallVec<[Listener; 1]>>);
 
 impl Listeners {
+    /// `@Audit` is a listener, so that it costs other statements nothing.
+    pub fn new(audited: bool) -> Self {
+        let log = |Batch { entering, leaving, cx }: &Batch<'_>| {
+            tracing::info!(target: "tickweir::audit", statement = &*cx.plan().name, ?entering, ?leaving, "results");
+        };
+        Self(RefCell::new(audited.then(|| (ListenerId(0), Box::new(log) as Box<_>)).into_iter().collect()))
+    }
+
     pub fn add(&self, listener: Listener) {
         self.0.borrow_mut().push(listener);
     }
@@ -65,17 +72,13 @@ impl Listeners {
 impl Cx<'_> {
     #[inline]
     pub(crate) fn has_listeners(self) -> bool {
-        self.site.deployed.audited || !self.site.deployed.listeners.0.borrow().is_empty()
+        !self.site.deployed.listeners.0.borrow().is_empty()
     }
 
     /// A listener's panic is reported as the statement's fault, so that it cannot leave an event half processed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn notify(self, entering: &[Row], leaving: &[Row]) {
-        let deployed = &self.site.deployed;
-        if deployed.audited {
-            tracing::info!(target: "tickweir::audit", statement = &*self.plan().name, ?entering, ?leaving, "results");
-        }
-        for (_, listener) in deployed.listeners.0.borrow_mut().iter_mut() {
+        for (_, listener) in self.site.deployed.listeners.0.borrow_mut().iter_mut() {
             if catch_unwind(AssertUnwindSafe(|| listener(&Batch { entering, leaving, cx: self }))).is_err() {
                 self.fail(Fault::new("a listener panicked"));
             }

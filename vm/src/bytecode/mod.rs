@@ -147,6 +147,19 @@ impl Program {
     pub fn ops(&self) -> &[Op] {
         &self.ops
     }
+
+    /// For each label, whether an op after its mark jumps to it.
+    pub(crate) fn loop_heads(&self) -> Vec<bool> {
+        let mut heads = vec![false; self.marks.len()];
+        for (position, op) in self.ops.iter().enumerate() {
+            op.for_each_operand(|operand| {
+                if let Operand::Label(label) = operand {
+                    heads[label.index()] |= self.marks[label.index()] < position;
+                }
+            });
+        }
+        heads
+    }
 }
 
 impl fmt::Display for Program {

@@ -38,13 +38,12 @@ pub(crate) struct Native {
 }
 
 impl Native {
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, frame: &mut Frame<'_>) -> Result<bool, Fault> {
         // SAFETY: the code was made from a verified program, it checks the frame against the program's needs before
         // it reads anything, and `_memory` keeps it mapped.
         match unsafe { (self.entry)(frame) } {
-            status::FAILED => Ok(false),
-            status::PASSED => Ok(true),
+            done @ (status::FAILED | status::PASSED) => Ok(done == status::PASSED),
             fault => Err(fault_of(fault)),
         }
     }

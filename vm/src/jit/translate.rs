@@ -1,8 +1,12 @@
-//! Bytecode to Cranelift IR, op by op. Whatever is rare or counted goes to a cold block that calls a helper.
+//! Bytecode to Cranelift IR, op by op.
+//!
+//! A program is translated twice. The *quick* copy assumes that nothing rare happens: no null, no counted reference, no
+//! spilled sum. Where something does, it leaves for the same op in the *full* copy, which calls helpers, and never
+//! comes back. So the quick copy has no merges with rare paths, and keeps nothing in memory for the sake of their calls.
 
 use std::mem::offset_of;
 
-use cranelift::codegen::ir::{Function, StackSlot};
+use cranelift::codegen::ir::{Function, InstructionData, Opcode, StackSlot};
 use cranelift::codegen::isa::TargetIsa;
 use cranelift::prelude::types::{F32, F64, I32, I64};
 use cranelift::prelude::{
@@ -18,6 +22,10 @@ use crate::{Frame, Row, State, Value};
 const MEMORY: MemFlagsData = MemFlagsData::trusted();
 const VALUE_BYTES: i32 = size_of::<Value>() as i32;
 const WORD_BYTES: i32 = 8;
+/// For the areas that a kernel cannot change, whose loads may be shared.
+const UNCHANGING: MemFlagsData = MEMORY.with_readonly().with_can_move();
+/// A longer program has no quick copy, since the cost of entering the full one grows with both ops and registers.
+const QUICK_OPS_MAX: usize = 500;
 /// Where a slice keeps its length, after its pointer.
 const LENGTH_OFFSET: i32 = 8;
 
@@ -41,9 +49,16 @@ struct Translator<'a> {
     ints: Vec<Variable>,
     floats: Vec<Variable>,
     values: Vec<Words<Variable>>,
-    /// Value registers that only ever hold boxed numbers.
-    uncounted: Vec<bool>,
-    labels: Vec<Block>,
+    quick: bool,
+    /// Whether the blocks now being made are laid out of the way.
+    cold: bool,
+    /// Whether control can reach the op at `position`.
+    reachable: bool,
+    position: usize,
+    /// For the full copy and for the quick one, the block of each label that has been jumped to.
+    labels: [Vec<Option<Block>>; 2],
+    /// By position, where the quick copy enters the full one.
+    resumptions: Vec<Option<Block>>,
     /// The first slot of each area that the program uses.
     areas: [Option<Ssa>; Area::ALL.len()],
     row: Option<Ssa>,
@@ -69,6 +84,7 @@ pub(super) fn translate(
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
+    builder.seal_block(entry);
     let exit = builder.create_block();
     builder.append_block_param(exit, I32);
 
@@ -81,8 +97,12 @@ pub(super) fn translate(
         values: (0..sizes.values)
             .map(|_| Words { head: builder.declare_var(I64), bits: builder.declare_var(I64) })
             .collect(),
-        uncounted: uncounted_registers(program),
-        labels: (0..sizes.labels).map(|_| builder.create_block()).collect(),
+        quick: program.ops.len() <= QUICK_OPS_MAX,
+        cold: false,
+        reachable: true,
+        position: 0,
+        labels: [(); 2].map(|()| vec![None; sizes.labels as usize]),
+        resumptions: vec![None; program.ops.len()],
         areas: Default::default(),
         row: None,
         words: None,
@@ -91,26 +111,14 @@ pub(super) fn translate(
         builder,
     };
     translator.check_frame();
-    program.ops.iter().for_each(|op| translator.op(op));
+    if translator.quick {
+        translator.copy_program();
+        (translator.quick, translator.cold) = (false, true);
+    }
+    translator.copy_program();
     translator.finish();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(isa.frontend_config());
-}
-
-fn uncounted_registers(program: &Program) -> Vec<bool> {
-    let mut uncounted = vec![true; program.sizes.values as usize];
-    for op in &program.ops {
-        if let Op::MoveValue { dst, .. }
-        | Op::Load { dst, .. }
-        | Op::LoadRow { dst }
-        | Op::Field { dst, .. }
-        | Op::Item { dst, .. }
-        | Op::Call { dst, .. } = op
-        {
-            uncounted[dst.index()] = false;
-        }
-    }
-    uncounted
 }
 
 /// `emit!(self.iadd(a, b))`, which unlike `self.builder.ins().iadd(a, b)` lets the operands use `self` too.
@@ -153,6 +161,27 @@ impl Scalar for FloatReg {
 }
 
 impl Translator<'_> {
+    fn copy_program(&mut self) {
+        let program = self.program;
+        let loops = program.loop_heads();
+        for (position, op) in program.ops.iter().enumerate() {
+            self.position = position;
+            if let Op::Mark { label } = *op {
+                if loops[label.index()] {
+                    let head = self.label(label);
+                    self.flow_into(head);
+                } else if let Some(block) = self.labels[usize::from(self.quick)][label.index()] {
+                    self.continue_in(block);
+                }
+            } else if let Some(block) = self.resumptions[position].filter(|_| !self.quick) {
+                self.continue_in(block);
+            }
+            if self.reachable {
+                self.op(op);
+            }
+        }
+    }
+
     fn op(&mut self, op: &Op) {
         match *op {
             Op::ConstI64 { dst, value } => set!(self, dst, iconst(I64, value)),
@@ -167,15 +196,19 @@ impl Translator<'_> {
                 set!(self, dst, select(self.get(condition), self.get(yes), self.get(no)));
             }
 
-            Op::Load { dst, slot } => self.load_value(dst, self.area(slot), slot.index as i32 * VALUE_BYTES),
+            Op::Load { dst, slot } => {
+                let flags = if matches!(slot.area, Area::Saved | Area::Out) { MEMORY } else { UNCHANGING };
+                self.load_value(dst, flags, self.area(slot), slot.index as i32 * VALUE_BYTES);
+            }
             Op::Store { slot, src } => self.store(slot, src),
             Op::LoadRow { dst } => self.set_tagged(dst, tag::ROW, self.row.expect("the verifier noted the need")),
             Op::Field { dst, row, index } => self.field(dst, row, index),
             Op::Item { dst, list, index, end } => {
                 let (list, index) = (self.value(list), self.get(index));
                 let item = self.call_helper(helpers::item as _, &[list.head, list.bits, index], Some(I64));
-                self.branch_unless(item, self.label(end));
-                self.load_value(dst, item, 0);
+                let end = self.label(end);
+                self.branch_unless(item, end);
+                self.load_value(dst, MEMORY, item, 0);
             }
 
             Op::UnboxI64 { dst, src } => {
@@ -238,24 +271,27 @@ impl Translator<'_> {
             }
             Op::Same { dst, lhs, rhs } => self.same(dst, lhs, rhs),
 
-            Op::Mark { label } => self.continue_in(self.label(label)),
-            Op::Jump { to } => self.leave_for(self.label(to), None),
+            Op::Mark { .. } => {}
+            Op::Jump { to } => {
+                let to = self.label(to);
+                self.leave_for(to);
+            }
             Op::JumpIf { condition, to } => {
-                let (condition, next) = (self.get(condition), self.builder.create_block());
-                self.branch(condition, self.label(to), next);
-                self.builder.switch_to_block(next);
+                let (condition, to) = (self.get(condition), self.label(to));
+                self.branch_if(condition, to);
             }
             Op::JumpUnless { condition, to } => {
-                let condition = self.get(condition);
-                self.branch_unless(condition, self.label(to));
+                let (condition, to) = (self.get(condition), self.label(to));
+                self.branch_unless(condition, to);
             }
             Op::JumpIfNull { value, to } => {
                 let head = self.value(value).head;
-                self.branch_unless(head, self.label(to));
+                if self.constant(head).is_none_or(|head| head == 0) {
+                    let to = self.label_in(false, to);
+                    self.branch_unless(head, to);
+                }
             }
-            Op::Exit { passed } => {
-                self.leave_for(self.exit, Some(if passed { status::PASSED } else { status::FAILED }))
-            }
+            Op::Exit { passed } => self.exit_with(if passed { status::PASSED } else { status::FAILED }),
             Op::OverflowIf { excess } => {
                 let excess = self.get(excess);
                 self.fail_if(excess, status::OVERFLOW);
@@ -311,17 +347,27 @@ impl Translator<'_> {
             let first = emit!(self.load(I64, MEMORY, state, State::WORDS_OFFSET));
             self.words = Some(emit!(self.iadd(first, emit!(self.imul_imm_u(base, i64::from(WORD_BYTES))))));
         }
-        let body = self.builder.create_block();
-        emit!(self.jump(body, &[]));
-        self.builder.switch_to_block(mismatch);
-        emit!(self.return_(&[emit!(self.iconst(I32, i64::from(status::MISMATCH)))]));
-        self.builder.switch_to_block(body);
+        let (body, none) = (self.block(), emit!(self.iconst(I64, 0)));
+        self.builder.def_var(self.held, none);
+        self.leave_for(body);
+        self.continue_in(mismatch);
+        self.exit_with(status::MISMATCH);
+        self.continue_in(body);
+    }
+
+    fn exit_with(&mut self, status: u32) {
+        let (status, held) = (emit!(self.iconst(I32, i64::from(status))), self.builder.use_var(self.held));
+        if self.constant(held) == Some(0) {
+            emit!(self.return_(&[status]));
+        } else {
+            emit!(self.jump(self.exit, &[status.into()]));
+        }
+        self.reachable = false;
     }
 
     fn finish(&mut self) {
-        // The last op left an empty block that nothing reaches.
-        emit!(self.return_(&[emit!(self.iconst(I32, i64::from(status::MISMATCH)))]));
-        self.builder.switch_to_block(self.exit);
+        (self.quick, self.cold) = (false, false);
+        self.continue_in(self.exit);
         let (status, held) = (self.builder.block_params(self.exit)[0], self.builder.use_var(self.held));
         self.rarely(held, |this| _ = this.call_helper(helpers::release as _, &[held], None));
         emit!(self.return_(&[status]));
@@ -399,8 +445,19 @@ impl Translator<'_> {
 
     // Control
 
-    fn label(&self, label: Label) -> Block {
-        self.labels[label.index()]
+    fn label(&mut self, label: Label) -> Block {
+        self.label_in(self.quick, label)
+    }
+
+    fn label_in(&mut self, quick: bool, label: Label) -> Block {
+        self.labels[usize::from(quick)][label.index()].unwrap_or_else(|| {
+            let block = if quick == self.quick { self.block() } else { self.cold_block() };
+            *self.labels[usize::from(quick)][label.index()].insert(block)
+        })
+    }
+
+    fn block(&mut self) -> Block {
+        if self.cold { self.cold_block() } else { self.builder.create_block() }
     }
 
     fn cold_block(&mut self) -> Block {
@@ -409,38 +466,64 @@ impl Translator<'_> {
         block
     }
 
-    fn branch(&mut self, condition: Ssa, yes: Block, no: Block) {
-        emit!(self.brif(condition, yes, &[], no, &[]));
+    /// The full copy of the current op, which must not have changed anything yet.
+    fn resumption(&mut self) -> Block {
+        self.resumptions[self.position].unwrap_or_else(|| {
+            let block = self.cold_block();
+            *self.resumptions[self.position].insert(block)
+        })
+    }
+
+    fn branch_if(&mut self, condition: Ssa, to: Block) {
+        let next = self.block();
+        emit!(self.brif(condition, to, &[], next, &[]));
+        self.begin(next);
     }
 
     fn branch_unless(&mut self, condition: Ssa, to: Block) {
-        let next = self.builder.create_block();
-        self.branch(condition, next, to);
-        self.builder.switch_to_block(next);
+        let next = self.block();
+        emit!(self.brif(condition, next, &[], to, &[]));
+        self.begin(next);
     }
 
-    fn continue_in(&mut self, block: Block) {
-        emit!(self.jump(block, &[]));
+    fn leave_for(&mut self, block: Block) {
+        if std::mem::take(&mut self.reachable) {
+            emit!(self.jump(block, &[]));
+        }
+    }
+
+    /// Goes on in a block that later ops may jump back to.
+    fn flow_into(&mut self, block: Block) {
+        self.leave_for(block);
         self.builder.switch_to_block(block);
+        self.reachable = true;
     }
 
-    /// Jumps away; the ops that follow go into a block that nothing reaches.
-    fn leave_for(&mut self, block: Block, status: Option<u32>) {
-        let status = status.map(|status| emit!(self.iconst(I32, i64::from(status))).into());
-        emit!(self.jump(block, &status));
-        let unreached = self.builder.create_block();
-        self.builder.switch_to_block(unreached);
+    /// Goes on in a block that no later op jumps to.
+    fn continue_in(&mut self, block: Block) {
+        self.flow_into(block);
+        self.builder.seal_block(block);
     }
 
-    /// Emits `rare` in a cold block when `condition` holds, and `usual` otherwise.
+    /// As `continue_in`, after a branch.
+    fn begin(&mut self, block: Block) {
+        self.reachable = false;
+        self.continue_in(block);
+    }
+
+    /// Emits `rare` for when `condition` holds, and `usual` otherwise. It comes before the op changes anything.
     fn either(&mut self, condition: Ssa, rare: impl FnOnce(&mut Self), usual: impl FnOnce(&mut Self)) {
-        let (cold, hot, after) = (self.cold_block(), self.builder.create_block(), self.builder.create_block());
-        self.branch(condition, cold, hot);
-        self.builder.switch_to_block(cold);
-        rare(self);
-        emit!(self.jump(after, &[]));
-        self.builder.switch_to_block(hot);
+        if self.quick {
+            let full = self.resumption();
+            self.branch_if(condition, full);
+            return usual(self);
+        }
+        let (cold, after) = (self.cold_block(), self.block());
+        self.branch_if(condition, cold);
         usual(self);
+        self.leave_for(after);
+        self.continue_in(cold);
+        rare(self);
         self.continue_in(after);
     }
 
@@ -449,7 +532,20 @@ impl Translator<'_> {
     }
 
     fn fail_if(&mut self, condition: Ssa, status: u32) {
-        self.rarely(condition, |this| this.leave_for(this.exit, Some(status)));
+        let (failure, next) = (self.cold_block(), self.block());
+        emit!(self.brif(condition, failure, &[], next, &[]));
+        self.begin(failure);
+        self.exit_with(status);
+        self.continue_in(next);
+    }
+
+    /// What the builder already knows of an integer.
+    fn constant(&self, value: Ssa) -> Option<i64> {
+        let graph = &self.builder.func.dfg;
+        match graph.insts[graph.value_def(value).inst()?] {
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits()),
+            _ => None,
+        }
     }
 
     // Calls
@@ -491,7 +587,7 @@ impl Translator<'_> {
         let succeeded = self.call_holding(helpers::call as _, &[self.frame, callee, scratch, count], Some(I32));
         let failed = emit!(self.icmp_imm_u(IntCC::Equal, succeeded, 0));
         self.fail_if(failed, status::CALL_FAULT);
-        self.load_value(dst, scratch, 0);
+        self.load_value(dst, MEMORY, scratch, 0);
     }
 
     // Values in memory
@@ -500,9 +596,9 @@ impl Translator<'_> {
         self.areas[slot.area as usize].expect("the verifier noted the need")
     }
 
-    fn load_value(&mut self, dst: ValueReg, base: Ssa, offset: i32) {
-        let head = emit!(self.load(I64, MEMORY, base, offset));
-        let bits = emit!(self.load(I64, MEMORY, base, offset + Value::BITS_OFFSET));
+    fn load_value(&mut self, dst: ValueReg, flags: MemFlagsData, base: Ssa, offset: i32) {
+        let head = emit!(self.load(I64, flags, base, offset));
+        let bits = emit!(self.load(I64, flags, base, offset + Value::BITS_OFFSET));
         self.set_value(dst, Words { head, bits });
     }
 
@@ -514,7 +610,7 @@ impl Translator<'_> {
     fn store(&mut self, slot: Slot, src: ValueReg) {
         let (value, base, offset) = (self.value(src), self.area(slot), slot.index as i32 * VALUE_BYTES);
         let mut heads = emit!(self.load(I64, MEMORY, base, offset));
-        if !self.uncounted[src.index()] {
+        if self.constant(value.head).is_none_or(|head| head & i64::from(tag::COUNTED) != 0) {
             heads = emit!(self.bor(heads, value.head));
         }
         let counted = emit!(self.band_imm_u(heads, i64::from(tag::COUNTED)));
@@ -526,17 +622,20 @@ impl Translator<'_> {
     }
 
     fn field(&mut self, dst: ValueReg, row: ValueReg, index: u32) {
-        let (row, absent, after) = (self.value(row), self.cold_block(), self.builder.create_block());
+        let (row, absent) = (self.value(row), if self.quick { self.resumption() } else { self.cold_block() });
         let is_row = emit!(self.icmp_imm_u(IntCC::Equal, row.head, i64::from(tag::ROW)));
         self.branch_unless(is_row, absent);
         let (first, width) = self.row_slots(row.bits);
         let within = emit!(self.icmp_imm_u(IntCC::UnsignedGreaterThan, width, i64::from(index)));
         self.branch_unless(within, absent);
-        self.load_value(dst, first, index as i32 * VALUE_BYTES);
-        emit!(self.jump(after, &[]));
-        self.builder.switch_to_block(absent);
-        self.set_null(dst);
-        self.continue_in(after);
+        self.load_value(dst, MEMORY, first, index as i32 * VALUE_BYTES);
+        if !self.quick {
+            let after = self.block();
+            self.leave_for(after);
+            self.continue_in(absent);
+            self.set_null(dst);
+            self.continue_in(after);
+        }
     }
 
     fn same(&mut self, dst: IntReg, lhs: ValueReg, rhs: ValueReg) {
@@ -613,19 +712,19 @@ impl Translator<'_> {
     }
 
     fn get_exact(&mut self, high: FloatReg, low: FloatReg, words: WordPair) {
-        let load = |this: &mut Self, base, offset| {
-            let pair = this.load_pair(base, offset);
+        let set = |this: &mut Self, pair: (Ssa, Ssa)| {
             this.set(high, pair.0);
             this.set(low, pair.1);
-            pair.0
         };
-        let first = load(self, self.words(), words.0 as i32 * WORD_BYTES);
-        let spilled = emit!(self.fcmp(FloatCC::Unordered, first, first));
-        self.rarely(spilled, |this| {
-            let ((state, word), (_, pair)) = (this.locate(words), this.stack(size_of::<crate::Pair>()));
-            this.call_helper(helpers::read_exact as _, &[state, word, pair], None);
-            load(this, pair, 0);
-        });
+        let inline = self.load_pair(self.words(), words.0 as i32 * WORD_BYTES);
+        let spilled = emit!(self.fcmp(FloatCC::Unordered, inline.0, inline.0));
+        let fetch = |this: &mut Self| {
+            let ((state, word), (_, address)) = (this.locate(words), this.stack(size_of::<crate::Pair>()));
+            this.call_helper(helpers::read_exact as _, &[state, word, address], None);
+            let nearest = this.load_pair(address, 0);
+            set(this, nearest);
+        };
+        self.either(spilled, fetch, |this| set(this, inline));
     }
 }
 

@@ -6,7 +6,7 @@ use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
 use smallvec::{SmallVec, smallvec};
 use tickweir_compiler::plan::{Access, IndexShape, Key, SharedKey};
-use tickweir_vm::{Frame, NoHost, Row, Value};
+use tickweir_vm::{Frame, Kernel, NoHost, Row, Value};
 
 use super::{KeyTable, List, Lists, Ordered, Probe};
 
@@ -144,15 +144,16 @@ impl Index {
 /// Calls `then` with the row's key. Such keys are chosen so that they cannot fault.
 #[inline(always)]
 pub(crate) fn with_shared_key<T>(shared: &SharedKey, row: &Row, then: impl FnOnce(Probe<'_>) -> T) -> T {
-    let mut computed: SmallVec<[Value; 4]>;
-    then(match &shared.key {
-        Key::Columns(slots) => Probe::of_columns(row.values(), slots),
-        Key::Computed(kernel, width) => {
-            computed = smallvec![Value::NULL; *width];
-            _ = kernel.run(&mut Frame { row: Some(row), out: &mut computed, ..Frame::new(&NoHost, &shared.params) });
-            Probe::Values(&computed)
-        }
-    })
+    #[inline(never)]
+    fn compute(kernel: &Kernel, width: usize, params: &[Value], row: &Row) -> SmallVec<[Value; 4]> {
+        let mut key = smallvec![Value::NULL; width];
+        _ = kernel.run(&mut Frame { row: Some(row), out: &mut key, ..Frame::new(&NoHost, params) });
+        key
+    }
+    match &shared.key {
+        Key::Columns(slots) => then(Probe::of_columns(row.values(), slots)),
+        Key::Computed(kernel, width) => then(Probe::Values(&compute(kernel, *width, &shared.params, row))),
+    }
 }
 
 /// The row's value in each ranged dimension, if there are any and it has them all.

@@ -19,7 +19,7 @@ pub(crate) enum Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of_columns(row: &'a [Value], slots: &'a [u32]) -> Self {
         match slots {
             [only] => Probe::Values(std::slice::from_ref(&row[*only as usize])),
@@ -44,7 +44,6 @@ impl<'a> Probe<'a> {
     fn hash(self, seed: &RandomState) -> u64 {
         let mut hasher = seed.build_hasher();
         match self {
-            Probe::Values([only]) => only.hash(&mut hasher),
             Probe::Values(values) => values.iter().for_each(|value| value.hash(&mut hasher)),
             Probe::Columns(row, slots) => slots.iter().for_each(|slot| row[*slot as usize].hash(&mut hasher)),
         }
@@ -53,10 +52,9 @@ impl<'a> Probe<'a> {
 
     #[inline(always)]
     pub fn is(self, key: &[Value]) -> bool {
-        match (self, key) {
-            (Probe::Values([only]), [other]) => only == other,
-            (Probe::Values(values), _) => values == key,
-            (Probe::Columns(row, slots), _) => slots.iter().zip(key).all(|(slot, value)| row[*slot as usize] == *value),
+        match self {
+            Probe::Values(values) => values == key,
+            Probe::Columns(row, slots) => slots.iter().zip(key).all(|(slot, value)| row[*slot as usize] == *value),
         }
     }
 }
@@ -79,7 +77,25 @@ impl<T> Default for KeyTable<T> {
 impl<T> KeyTable<T> {
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<u32> {
-        self.numbers.find(key.hash(&self.seed), |number| key.is(&self.entries[*number as usize].0)).copied()
+        match key {
+            // PERF: most keys are one symbol or id, and this much is small enough to be inlined.
+            Probe::Values([only]) if only.is_plain() => {
+                let same = |number: &u32| self.key(*number).first().is_some_and(|known| known.has_bits_of(only));
+                self.numbers.find(self.seed.hash_one(only), same).copied()
+            }
+            _ => self.find_any(key),
+        }
+    }
+
+    #[inline(never)]
+    fn find_any(&self, key: Probe<'_>) -> Option<u32> {
+        self.numbers.find(key.hash(&self.seed), #[inline(always)] |number| key.is(self.key(*number))).copied()
+    }
+
+    /// The entry of a table whose keys have no values.
+    #[inline(always)]
+    pub fn only(&self) -> Option<&T> {
+        self.entries.get(0).map(|(_, value)| value)
     }
 
     #[inline(always)]
@@ -115,7 +131,7 @@ impl<T> KeyTable<T> {
         value
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, number: u32) -> &[Value] {
         &self.entries[number as usize].0
     }

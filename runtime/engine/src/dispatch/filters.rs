@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use slab::Slab;
 use smallvec::SmallVec;
-use tickweir_compiler::plan::{Filter, IndexShape};
-use tickweir_vm::{Frame, Kernel, Row, RowType, Value};
+use tickweir_compiler::plan::{Filter, IndexShape, Key};
+use tickweir_vm::{Kernel, Row, RowType, Value};
 
 use super::Core;
 use super::ranges::Ranges;
@@ -177,6 +177,16 @@ impl FilterIndex {
         (place.next != id).then_some(place.next)
     }
 
+    /// The match, where there cannot be more than one; otherwise `None`, and `collect` must be asked.
+    // PERF: with no list to fill, sort and empty, this saves each event of `vwap-1000` a fifth of its instructions.
+    #[inline(always)]
+    pub(super) fn sole_match(&self, core: &Core, route: &Route, row: &Row) -> Option<Option<(Rc<Instance>, Port)>> {
+        let ([table], []) = (&route.tables[..], &route.ty.supertypes[..]) else { return None };
+        let Some(bucket) = table.bucket(row) else { return Some(None) };
+        let [entry] = &bucket.entries[..] else { return None };
+        Some(entry.admits(core, row).then(|| (entry.instance.clone(), entry.port())))
+    }
+
     /// The filters that take `row`, whether they ask for its type or for a supertype.
     #[inline]
     pub(super) fn collect(&self, core: &Core, route: &Route, row: &Row, matches: &mut Vec<Match>) {
@@ -198,12 +208,12 @@ impl FilterIndex {
     #[inline(always)]
     fn collect_exact(&self, core: &Core, route: &Route, row: &Row, upcast: bool, matches: &mut Vec<Match>) {
         for table in &route.tables {
-            let Some(bucket) = with_shared_key(&table.shape.key, row, |key| table.buckets.get(key)) else { continue };
-            let mut offer = |entry: &Entry| {
-                if entry.residual.as_ref().is_none_or(|residual| entry.admits(core, residual, row)) {
+            let Some(bucket) = table.bucket(row) else { continue };
+            let mut offer = #[inline(always)] |entry: &Entry| {
+                if entry.admits(core, row) {
                     matches.push(Match {
                         instance: entry.instance.clone(),
-                        port: Port { input: entry.input, token: entry.token },
+                        port: entry.port(),
                         serial: entry.serial,
                         upcast: upcast.then(|| row.clone()),
                     });
@@ -231,14 +241,25 @@ impl FilterIndex {
     }
 }
 
+impl Table {
+    #[inline(always)]
+    fn bucket(&self, row: &Row) -> Option<&Bucket> {
+        match &self.shape.key.key {
+            Key::Columns(slots) if slots.is_empty() => self.buckets.only(),
+            _ => with_shared_key(&self.shape.key, row, #[inline(always)] |key| self.buckets.get(key)),
+        }
+    }
+}
+
 impl Entry {
-    #[inline]
-    fn admits(&self, core: &Core, residual: &Kernel, row: &Row) -> bool {
-        let cx = self.instance.cx(core);
-        cx.run(
-            residual,
-            &mut Frame { row: Some(row), other: self.other.as_ref().map_or(&[], Row::values), ..cx.frame() },
-        )
+    #[inline(always)]
+    fn admits(&self, core: &Core, row: &Row) -> bool {
+        self.instance.cx(core).passes(self.residual.as_ref(), row, self.other.as_ref().map_or(&[], Row::values))
+    }
+
+    #[inline(always)]
+    fn port(&self) -> Port {
+        Port { input: self.input, token: self.token }
     }
 }
 

@@ -48,8 +48,8 @@ pub(crate) struct Core {
     serial: Cell<u64>,
     /// Tells this engine from others.
     pub identity: Rc<()>,
-    // Buffers, taken while they are in use.
-    matches: Cell<Vec<Match>>,
+    // Buffers.
+    matches: RefCell<Vec<Match>>,
     rematches: Cell<Vec<Match>>,
     due: Cell<Vec<(TimerId, Rc<Instance>, Port)>>,
     pub spare_updates: Cell<Updates>,
@@ -97,34 +97,45 @@ impl Core {
 
     #[inline]
     pub fn send(&self, row: &Row) -> Result<(), Error> {
-        if !self.dispatch(row) {
-            return Err(Error::Refused(format!(
-                "this engine does not have, or no longer has, this event type `{}`",
-                row.ty().name
-            )));
+        let known = self.dispatch(row);
+        if known && !self.attention.get() { Ok(()) } else { self.conclude(row, known) }
+    }
+
+    #[inline(never)]
+    fn conclude(&self, row: &Row, known: bool) -> Result<(), Error> {
+        if !known {
+            return Err(Error::Refused(format!("this engine does not have, or no longer has, the event type `{}`", row.ty().name)));
         }
-        if self.attention.get() {
-            self.drain();
-            return self.take_faults();
-        }
-        Ok(())
+        self.drain();
+        if self.attention.get() { self.take_faults() } else { Ok(()) }
     }
 
     /// Runs the statements that take an event. False if its type is not this engine's.
-    #[inline]
+    #[inline(always)]
     fn dispatch(&self, row: &Row) -> bool {
-        let mut matches = self.matches.take();
         let filters = self.filters.borrow();
         let Some(route) = filters.route(row.ty()) else { return false };
         // Windows tell rows apart by identity, so one that is held anywhere else comes as a copy.
-        let changed = if row.is_sole() && !filters.has_updates() { None } else { Some(self.prepared(&filters, row)) };
-        if let Some(row) = changed.as_ref().map_or(Some(row), Option::as_ref) {
+        let as_it_is = row.is_sole() && !filters.has_updates();
+        let sole = if as_it_is { filters.sole_match(self, route, row) } else { None };
+        drop(filters);
+        match sole {
+            Some(Some((instance, port))) => instance.deliver(self, port, Signal::Event(row), true),
+            Some(None) => {}
+            None => self.dispatch_to_many(row, as_it_is),
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn dispatch_to_many(&self, row: &Row, as_it_is: bool) {
+        let (filters, mut matches) = (self.filters.borrow(), self.matches.borrow_mut());
+        let prepared = if as_it_is { None } else { self.prepared(&filters, row) };
+        if let Some((route, row)) = filters.route(row.ty()).zip(if as_it_is { Some(row) } else { prepared.as_ref() }) {
             filters.collect(self, route, row, &mut matches);
             drop(filters);
             self.run(row, &mut matches);
         }
-        self.matches.set(matches);
-        true
     }
 
     /// A copy of the row after each `update istream`; `None` if one dropped it.

@@ -47,6 +47,11 @@ impl<'a> Cx<'a> {
         self.core.report(StatementFault { statement: self.plan().name.to_string(), message: fault.to_string() });
     }
 
+    #[inline(always)]
+    pub fn report(self, outcome: Result<(), Fault>) {
+        outcome.unwrap_or_else(|fault| self.fail(fault));
+    }
+
     #[inline]
     pub fn schedule(self, time: i64, port: Port) -> TimerId {
         self.core.timers.borrow_mut().add(time, self.instance(), port)
@@ -69,13 +74,13 @@ impl<'a> Cx<'a> {
     }
 
     /// A frame with nothing but the statement's constants.
-    #[inline]
+    #[inline(always)]
     pub fn frame(&self) -> Frame<'_> {
         Frame::new(self, &self.site.params)
     }
 
     /// Whether the kernel passes. A fault is reported, and does not pass.
-    #[inline]
+    #[inline(always)]
     pub fn run(self, kernel: &Kernel, frame: &mut Frame<'_>) -> bool {
         kernel.run(frame).unwrap_or_else(|fault| {
             self.fail(fault);
@@ -84,7 +89,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Whether a row meets a condition, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn passes(self, condition: Option<&Kernel>, row: &Row, other: &[Value]) -> bool {
         condition.is_none_or(|kernel| self.run(kernel, &mut Frame { row: Some(row), other, ..self.frame() }))
     }
@@ -131,17 +136,17 @@ impl<'a> Cx<'a> {
     /// Calls `then` with the row's key, unless computing it faults.
     #[inline(always)]
     pub fn with_key<T>(self, key: &Key, row: &Row, other: &[Value], then: impl FnOnce(Probe<'_>) -> T) -> Option<T> {
-        let mut computed: SmallVec<[Value; 4]>;
-        let probe = match key {
-            Key::Columns(slots) => Probe::of_columns(row.values(), slots),
-            Key::Computed(kernel, width) => {
-                computed = smallvec![Value::NULL; *width];
-                self.run(kernel, &mut Frame { row: Some(row), other, out: &mut computed, ..self.frame() })
-                    .then_some(())?;
-                Probe::Values(&computed)
-            }
-        };
-        Some(then(probe))
+        match key {
+            Key::Columns(slots) => Some(then(Probe::of_columns(row.values(), slots))),
+            Key::Computed(kernel, width) => Some(then(Probe::Values(&self.values(kernel, *width, Some(row), other)?))),
+        }
+    }
+
+    /// What a kernel writes to `out`, if it passes.
+    #[inline(never)]
+    fn values(self, kernel: &Kernel, width: usize, row: Option<&Row>, other: &[Value]) -> Option<SmallVec<[Value; 4]>> {
+        let mut values = nulls(width);
+        self.run(kernel, &mut Frame { row, other, out: &mut values, ..self.frame() }).then_some(values)
     }
 
     /// Calls `then` with the values that an index is consulted for, unless computing them faults.
@@ -152,13 +157,19 @@ impl<'a> Cx<'a> {
         other: &[Value],
         then: impl FnOnce(&[Value]) -> T,
     ) -> Option<T> {
-        let mut values: SmallVec<[Value; 4]> = smallvec![Value::NULL; access.out_width()];
+        let mut values = nulls(access.out_width());
         let computed = access
             .values
             .as_ref()
             .is_none_or(|kernel| self.run(kernel, &mut Frame { other, out: &mut values, ..self.frame() }));
         computed.then(|| then(&values))
     }
+}
+
+/// Room for a kernel's output.
+#[inline(always)]
+pub(crate) fn nulls(width: usize) -> SmallVec<[Value; 4]> {
+    if width <= 4 { SmallVec::from_buf_and_len([Value::NULL; 4], width) } else { smallvec![Value::NULL; width] }
 }
 
 impl Host for Cx<'_> {

@@ -10,7 +10,7 @@ use std::rc::{Rc, Weak};
 
 use tickweir_compiler::Settings;
 use tickweir_compiler::catalog::Definition;
-use tickweir_compiler::plan::{Body, Reader};
+use tickweir_compiler::plan::{Body, PrunedWindow, Reader};
 use tickweir_vm::{Row, Value};
 
 pub(crate) use self::cx::Cx;
@@ -218,8 +218,12 @@ impl Instance {
         };
         match &plan.body {
             Body::Query(query) => with(site, select::Select::new(query)),
-            Body::Pruned(plan) if plan.window.is_batch() => with(site, pruned::Batched::new(plan)),
-            Body::Pruned(plan) => with(site, pruned::Sliding::new(plan)),
+            Body::Pruned(plan) => match (plan.window, &plan.replace) {
+                (PrunedWindow::None, _) => with(site, pruned::Unwindowed::new(plan)),
+                (_, Some(replace)) => with(site, pruned::Rolling::new(plan, replace)),
+                (window, _) if window.is_batch() => with(site, pruned::Batched::new(plan)),
+                _ => with(site, pruned::Sliding::new(plan)),
+            },
             Body::Variable { .. } => with(site, variable::Keeper),
             Body::Trigger(trigger) => with(site, store::Triggered::new(trigger)),
             Body::Context(plan) => with(site, context::Controller::new(plan)),
@@ -235,7 +239,7 @@ impl Instance {
     }
 
     /// `last` says that this signal ends the instance's turn.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&self, core: &Core, port: Port, signal: Signal<'_>, last: bool) {
         if !self.site.alive.get() {
             return;

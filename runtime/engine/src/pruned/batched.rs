@@ -5,21 +5,22 @@ use std::rc::Rc;
 use tickweir_compiler::plan::{Pruned, PrunedWindow};
 use tickweir_vm::{Frame, Row, State};
 
-use super::{NO_GROUP, Outbox, group_of, key_of};
+use super::{NO_GROUP, group_of, initial_keys};
 use crate::collections::KeyTable;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Operator, Port, Signal};
 
 pub(crate) struct Batched {
     plan: Rc<Pruned>,
-    /// A group is kept for as long as either batch has it; its flag says whether the filling one does.
-    groups: KeyTable<bool>,
+    /// A group is kept for as long as either batch has it.
+    keys: KeyTable<()>,
+    /// By group.
+    is_filling: Vec<bool>,
     filling: Batch,
     /// The batch that ended last. Its groups get one more result, when its rows leave.
     ended: Batch,
     arrivals: usize,
     reference: Option<i64>,
-    outbox: Outbox,
     timer: Option<TimerId>,
     filter: FilterHandle,
 }
@@ -38,40 +39,23 @@ impl Batched {
             Batch { state, groups: Vec::new() }
         };
         let reference = if let PrunedWindow::TimeBatch { reference, .. } = plan.window { reference } else { None };
-        let (groups, outbox, timer, filter) = Default::default();
-        Self {
-            plan: plan.clone(),
-            groups,
-            filling: batch(),
-            ended: batch(),
-            arrivals: 0,
-            reference,
-            outbox,
-            timer,
-            filter,
-        }
+        let (keys, is_filling, (timer, filter)) = (initial_keys(plan), vec![false], Default::default());
+        Self { plan: plan.clone(), keys, is_filling, filling: batch(), ended: batch(), arrivals: 0, reference, timer, filter }
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         let plan = &*self.plan;
-        let group = group_of(cx, plan, &mut self.groups, row, |groups| {
-            [&mut self.filling, &mut self.ended].into_iter().for_each(|batch| batch.state.reserve(groups))
+        let group = group_of(cx, plan, &mut self.keys, row, |groups| {
+            self.filling.state.reserve(groups);
+            self.ended.state.reserve(groups);
+            self.is_filling.resize(groups.max(self.is_filling.len()), false);
         });
         if group != NO_GROUP
-            && cx.run(
-                &plan.enter,
-                &mut Frame { row: Some(row), state: Some(&mut self.filling.state), group, ..cx.frame() },
-            )
+            && cx.run(&plan.enter, &mut Frame { row: Some(row), state: Some(&mut self.filling.state), group, ..cx.frame() })
+            && !std::mem::replace(&mut self.is_filling[group as usize], true)
         {
-            let is_new = if plan.key.is_some() {
-                !std::mem::replace(&mut self.groups[group], true)
-            } else {
-                self.filling.groups.is_empty()
-            };
-            if is_new {
-                self.filling.groups.push(group);
-            }
+            self.filling.groups.push(group);
         }
         self.arrivals += 1;
         match plan.window {
@@ -81,6 +65,7 @@ impl Batched {
         }
     }
 
+    #[inline(never)]
     fn schedule(&mut self, cx: Cx<'_>) {
         if let PrunedWindow::TimeBatch { period, .. } = self.plan.window {
             let reference = *self.reference.get_or_insert(cx.now());
@@ -90,19 +75,16 @@ impl Batched {
 
     #[inline(never)]
     fn end_batch(&mut self, cx: Cx<'_>) {
-        let (plan, keyed) = (&*self.plan, self.plan.key.is_some());
+        let (plan, mut outbox) = (&*self.plan, cx.outbox());
         self.ended.groups.iter().for_each(|group| self.ended.state.reset(*group as usize));
-        self.ended.groups.retain(|group| if keyed { !self.groups[*group] } else { self.filling.groups.is_empty() });
+        self.ended.groups.retain(|group| !self.is_filling[*group as usize]);
         for group in self.filling.groups.iter().chain(&self.ended.groups) {
-            self.outbox.select(cx, plan, &mut self.filling.state, *group, key_of(plan, &self.groups, *group), &mut []);
+            outbox.select(cx, plan, (&mut self.filling.state, *group), self.keys.key(*group), &mut []);
         }
-        if keyed {
-            self.ended.groups.iter().for_each(|group| _ = self.groups.remove(*group));
-            self.filling.groups.iter().for_each(|group| self.groups[*group] = false);
-        }
-        self.ended.groups.clear();
+        self.ended.groups.drain(..).filter(|_| plan.key.is_some()).for_each(|group| self.keys.remove(group));
+        self.filling.groups.iter().for_each(|group| self.is_filling[*group as usize] = false);
         std::mem::swap(&mut self.filling, &mut self.ended);
-        self.outbox.deliver(cx, plan);
+        outbox.deliver(cx, plan);
         (self.arrivals, self.timer) = (0, None);
         if !self.ended.groups.is_empty() {
             self.schedule(cx);
@@ -129,10 +111,10 @@ impl Operator for Batched {
 
     /// As in Esper: the groups of the rows that wait, with the aggregates of the batch that ended last.
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
-        let plan = &*self.plan;
+        let (plan, mut outbox) = (&*self.plan, cx.outbox());
         for group in if plan.key.is_some() { &self.filling.groups[..] } else { &[0] } {
-            self.outbox.select(cx, plan, &mut self.ended.state, *group, key_of(plan, &self.groups, *group), &mut []);
+            outbox.select(cx, plan, (&mut self.ended.state, *group), self.keys.key(*group), &mut []);
         }
-        self.outbox.take()
+        outbox.take(plan)
     }
 }

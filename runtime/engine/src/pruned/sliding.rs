@@ -1,224 +1,168 @@
-//! No window, or one that rows leave in the order in which they came.
+//! A length or time window under grouped or filtered aggregates.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use hashbrown::HashSet;
 use tickweir_compiler::plan::{Pruned, PrunedWindow};
-use tickweir_vm::{Frame, Kernel, Row, State, Value};
+use tickweir_vm::{Fault, Frame, Row, State};
 
 use super::ring::Ring;
-use super::{NO_GROUP, Outbox, group_of, key_of};
+use super::{NO_GROUP, Outbox, group_of, initial_keys};
 use crate::collections::KeyTable;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Operator, Port, Signal};
 
-#[repr(C)]
 pub(crate) struct Sliding {
     plan: Rc<Pruned>,
     ring: Ring,
-    state: State,
-    outbox: Outbox,
-    groups: KeyTable<Group>,
-    /// The group of each row in the ring, unless every row is in group zero.
+    /// The group of each row in the ring.
     homes: VecDeque<u32>,
-    /// When rows leave a time window, and how many then do.
+    groups: Groups,
+    /// When rows leave a time window, and how many then do. The latest is kept apart, since it is still growing.
     departures: VecDeque<(i64, usize)>,
+    latest: (i64, usize),
     /// The groups that the rows now leaving are in.
     touched: Vec<u32>,
     timer: Option<TimerId>,
     filter: FilterHandle,
 }
 
-#[derive(Default)]
-struct Group {
+struct Groups {
+    keys: KeyTable<()>,
+    state: State,
+    tallies: Vec<Tally>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// The one group of a statement without keys has one more, so that it is never dropped.
     rows: usize,
     touched: bool,
 }
 
-impl Sliding {
-    pub fn new(plan: &Rc<Pruned>) -> Self {
-        let mut state = State::new(&plan.layout);
-        state.reserve(1);
-        let (outbox, groups, homes, departures, touched, timer, filter) = Default::default();
-        Self {
-            plan: plan.clone(),
-            ring: Ring::new(plan.saved),
-            state,
-            outbox,
-            groups,
-            homes,
-            departures,
-            touched,
-            timer,
-            filter,
-        }
-    }
-
-    /// Runs `enter` or `replace`. False if the row's inputs faulted, so that it is in no aggregate.
-    #[inline(always)]
-    fn admit(
-        cx: Cx<'_>,
-        plan: &Pruned,
-        kernel: &Kernel,
-        (row, group): (&Row, u32),
-        saved: &mut [Value],
-        state: &mut State,
-        outbox: &mut Outbox,
-    ) -> bool {
-        match kernel.run(&mut Frame {
-            row: Some(row),
-            saved,
-            out: outbox.next(plan),
-            state: Some(state),
-            group,
-            ..cx.frame()
-        }) {
-            Ok(true) => outbox.keep(plan),
-            Ok(false) => {}
-            Err(fault) => {
-                cx.fail(fault);
-                return plan
-                    .probe
-                    .as_ref()
-                    .is_none_or(|probe| probe.run(&mut Frame { row: Some(row), ..cx.frame() }).is_ok());
-            }
-        }
-        true
-    }
-
-    #[inline]
-    fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
-        let plan = &*self.plan;
-        match (plan.window, &plan.replace) {
-            (PrunedWindow::Length(length), Some(replace)) => {
-                let (kernel, saved) = if self.ring.len() == length {
-                    (replace, self.ring.rotate())
-                } else {
-                    (&plan.enter, self.ring.push(length))
-                };
-                Self::admit(cx, plan, kernel, (row, 0), saved, &mut self.state, &mut self.outbox);
-            }
-            (PrunedWindow::None, _) => {
-                let group = group_of(cx, plan, &mut self.groups, row, |groups| self.state.reserve(groups));
-                if group != NO_GROUP {
-                    Self::admit(cx, plan, &plan.enter, (row, group), &mut [], &mut self.state, &mut self.outbox);
-                }
-            }
-            _ => self.slide(cx, row),
-        }
-        self.outbox.deliver(cx, &self.plan);
-    }
-
-    #[inline]
-    fn slide(&mut self, cx: Cx<'_>, row: &Row) {
-        let mut group = group_of(cx, &self.plan, &mut self.groups, row, |groups| self.state.reserve(groups));
-        let (limit, left) = match self.plan.window {
-            PrunedWindow::Length(length) => (length, if self.ring.len() == length { self.leave(cx) } else { NO_GROUP }),
-            PrunedWindow::Time(millis) => {
-                self.note_departure(cx, cx.now().saturating_add(millis));
-                (usize::MAX, NO_GROUP)
-            }
-            _ => unreachable!("only these two slide"),
-        };
-        let (plan, saved) = (&*self.plan, self.ring.push(limit));
-        if group != NO_GROUP
-            && !Self::admit(cx, plan, &plan.enter, (row, group), saved, &mut self.state, &mut self.outbox)
-        {
-            let refused = std::mem::replace(&mut group, NO_GROUP);
-            if refused != left {
-                self.drop_if_empty(refused);
-            }
-        }
-        if group != NO_GROUP && self.plan.key.is_some() {
-            self.groups[group].rows += 1;
-        }
-        self.homes.push_back(group);
-        if left != NO_GROUP && left != group {
-            self.report(cx, left);
-        }
-    }
-
-    #[inline]
-    fn note_departure(&mut self, cx: Cx<'_>, time: i64) {
-        match self.departures.back_mut() {
-            Some((last, count)) if *last == time => *count += 1,
-            _ => {
-                self.departures.push_back((time, 1));
-                self.timer.get_or_insert_with(|| cx.schedule(time, Port::own(0)));
-            }
-        }
-    }
-
-    /// Takes the oldest row out of its group, and gives that group.
-    #[inline(always)]
-    fn leave(&mut self, cx: Cx<'_>) -> u32 {
-        let (saved, group) = (self.ring.pop(), self.homes.pop_front().unwrap_or(NO_GROUP));
-        if let Some(leave) = self.plan.leave.as_ref().filter(|_| group != NO_GROUP) {
-            cx.run(leave, &mut Frame { saved, state: Some(&mut self.state), group, ..cx.frame() });
-            if self.plan.key.is_some() {
-                self.groups[group].rows -= 1;
-            }
-        }
-        group
-    }
-
+impl Groups {
     /// Gives the result of a group that rows have left.
     #[inline(always)]
-    fn report(&mut self, cx: Cx<'_>, group: u32) {
-        if self.plan.per_group {
-            self.outbox.select(
-                cx,
-                &self.plan,
-                &mut self.state,
-                group,
-                key_of(&self.plan, &self.groups, group),
-                &mut [],
-            );
+    fn report(&mut self, cx: Cx<'_>, plan: &Pruned, outbox: &mut Outbox, group: u32) {
+        if plan.per_group {
+            outbox.select(cx, plan, (&mut self.state, group), self.keys.key(group), &mut []);
         }
         self.drop_if_empty(group);
     }
 
     #[inline(always)]
     fn drop_if_empty(&mut self, group: u32) {
-        if self.plan.key.is_some() && self.groups[group].rows == 0 {
-            self.groups.remove(group);
+        if self.tallies[group as usize].rows == 0 {
+            self.keys.remove(group);
             self.state.reset(group as usize);
         }
+    }
+}
+
+impl Sliding {
+    pub fn new(plan: &Rc<Pruned>) -> Self {
+        let tallies = vec![Tally { rows: usize::from(plan.key.is_none()), touched: false }];
+        let groups = Groups { keys: initial_keys(plan), state: State::new(&plan.layout), tallies };
+        let (homes, departures, latest, touched, timer, filter) = Default::default();
+        Self { plan: plan.clone(), ring: Ring::new(plan), homes, groups, departures, latest, touched, timer, filter }
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+        let Groups { keys, state, tallies } = &mut self.groups;
+        let mut group = group_of(cx, &self.plan, keys, row, |groups| {
+            state.reserve(groups);
+            tallies.resize(groups.max(tallies.len()), Tally::default());
+        });
+        let left = if self.ring.is_full() { self.leave(cx) } else { NO_GROUP };
+        if let PrunedWindow::Time(millis) = self.plan.window {
+            self.note_departure(cx, cx.now().saturating_add(millis));
+        }
+        let (saved, mut outbox) = (self.ring.push(), cx.outbox());
+        if group != NO_GROUP {
+            self.groups.tallies[group as usize].rows += 1;
+            let frame = Frame { row: Some(row), saved, state: Some(&mut self.groups.state), group, ..cx.frame() };
+            if let Err(fault) = outbox.run(&self.plan.enter, frame) {
+                group = self.after_fault(cx, fault, row, group, left);
+            }
+        }
+        self.homes.push_back(group);
+        if left != NO_GROUP && left != group {
+            self.groups.report(cx, &self.plan, &mut outbox, left);
+        }
+        outbox.deliver(cx, &self.plan);
+    }
+
+    /// The group that the row is in after all: none if it was its inputs that faulted, and not the select list.
+    #[cold]
+    fn after_fault(&mut self, cx: Cx<'_>, fault: Fault, row: &Row, group: u32, left: u32) -> u32 {
+        cx.fail(fault);
+        if self.plan.probe.as_ref().is_none_or(|probe| probe.run(&mut Frame { row: Some(row), ..cx.frame() }).is_ok()) {
+            return group;
+        }
+        self.groups.tallies[group as usize].rows -= 1;
+        if group != left {
+            self.groups.drop_if_empty(group);
+        }
+        NO_GROUP
+    }
+
+    #[inline(always)]
+    fn note_departure(&mut self, cx: Cx<'_>, time: i64) {
+        if self.latest.0 != time || self.latest.1 == 0 {
+            self.begin_departure(cx, time);
+        }
+        self.latest.1 += 1;
+    }
+
+    #[inline(never)]
+    fn begin_departure(&mut self, cx: Cx<'_>, time: i64) {
+        self.close_departure();
+        self.latest.0 = time;
+        self.timer.get_or_insert_with(|| cx.schedule(time, Port::own(0)));
+    }
+
+    fn close_departure(&mut self) {
+        let (time, count) = std::mem::take(&mut self.latest);
+        self.departures.extend((count > 0).then_some((time, count)));
+    }
+
+    /// Takes the oldest row out of its group, and gives that group.
+    #[inline(always)]
+    fn leave(&mut self, cx: Cx<'_>) -> u32 {
+        let (saved, group) = (self.ring.pop(), self.homes.pop_front().unwrap_or(NO_GROUP));
+        if let Some((leave, tally)) = self.plan.leave.as_ref().zip(self.groups.tallies.get_mut(group as usize)) {
+            tally.rows -= 1;
+            cx.run(leave, &mut Frame { saved, state: Some(&mut self.groups.state), group, ..cx.frame() });
+        }
+        group
     }
 
     #[inline(never)]
     fn expire(&mut self, cx: Cx<'_>) {
-        let keyed = self.plan.key.is_some();
+        self.close_departure();
         while let Some((_, count)) = self.departures.pop_front_if(|(time, _)| *time <= cx.now()) {
             for _ in 0..count {
                 let group = self.leave(cx);
-                if group != NO_GROUP
-                    && if keyed {
-                        !std::mem::replace(&mut self.groups[group].touched, true)
-                    } else {
-                        self.touched.is_empty()
-                    }
-                {
+                if self.groups.tallies.get_mut(group as usize).is_some_and(|tally| !std::mem::replace(&mut tally.touched, true)) {
                     self.touched.push(group);
                 }
             }
         }
-        for position in 0..self.touched.len() {
-            let group = self.touched[position];
-            if keyed {
-                self.groups[group].touched = false;
-            }
-            self.report(cx, group);
+        let mut outbox = cx.outbox();
+        for group in self.touched.drain(..) {
+            self.groups.tallies[group as usize].touched = false;
+            self.groups.report(cx, &self.plan, &mut outbox, group);
         }
-        self.touched.clear();
         self.timer = self.departures.front().map(|(time, _)| cx.schedule(*time, Port::own(0)));
-        self.outbox.deliver(cx, &self.plan);
+        outbox.deliver(cx, &self.plan);
     }
 }
 
 impl Operator for Sliding {
     fn start(&mut self, cx: Cx<'_>) {
+        self.groups.state.reserve(1);
         self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
     }
 
@@ -235,24 +179,16 @@ impl Operator for Sliding {
     }
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
-        let plan = &*self.plan;
-        let homes = (0..self.ring.len())
-            .map(|index| (index, self.homes.get(index).copied().unwrap_or(0)))
-            .filter(|(_, group)| *group != NO_GROUP);
+        let (plan, Groups { keys, state, .. }, mut outbox) = (&*self.plan, &mut self.groups, cx.outbox());
+        let homes = self.homes.iter().copied().enumerate().filter(|(_, group)| *group != NO_GROUP);
         if plan.per_group {
-            let mut seen = HashSet::new();
-            let groups: Vec<_> = match plan.key {
-                None => vec![0],
-                Some(_) => homes.map(|(_, group)| group).filter(|group| seen.insert(*group)).collect(),
-            };
-            groups.into_iter().for_each(|group| {
-                self.outbox.select(cx, plan, &mut self.state, group, key_of(plan, &self.groups, group), &mut [])
-            });
+            let (mut seen, overall) = (HashSet::new(), plan.key.is_none().then_some(0));
+            for group in homes.map(|(_, group)| group).chain(overall).filter(|group| seen.insert(*group)) {
+                outbox.select(cx, plan, (state, group), keys.key(group), &mut []);
+            }
         } else {
-            homes.for_each(|(index, group)| {
-                self.outbox.select(cx, plan, &mut self.state, group, &[], self.ring.entry(index))
-            });
+            homes.for_each(|(index, group)| outbox.select(cx, plan, (state, group), &[], self.ring.entry(index)));
         }
-        self.outbox.take()
+        outbox.take(plan)
     }
 }
