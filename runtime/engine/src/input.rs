@@ -88,7 +88,11 @@ pub(crate) struct Input {
     /// The variables that the views follow, each with the number by which to stop.
     followed: Cell<Box<[(UseId, u64)]>>,
     prior: OnceCell<Box<RefCell<Prior>>>,
+    given: OnceCell<Box<RefCell<Contents>>>,
 }
+
+/// The contained events of each of a named window's rows, by its identity.
+type Contents = hashbrown::HashMap<usize, Vec<Row>>;
 
 enum Feed {
     Stopped,
@@ -106,6 +110,7 @@ impl Input {
             timer: Cell::default(),
             followed: Cell::default(),
             prior: OnceCell::new(),
+            given: OnceCell::new(),
         }
     }
 
@@ -181,17 +186,16 @@ impl Input {
                 self.push(cx, instance, std::slice::from_ref(row), &[])
             }
             (Signal::Event(row), _) => {
-                let mut rows = self.admitted(cx, std::slice::from_ref(row));
-                // Windows tell rows apart by identity, and events may contain one row many times.
-                if plan.view.is_some() {
-                    rows.iter_mut().for_each(|row| *row = row.duplicate());
-                }
-                self.push(cx, instance, &rows, &[]);
+                self.push(cx, instance, &self.admitted(cx, std::slice::from_ref(row)), &[]);
             }
             (Signal::Changes(delta), Origin::Filter(_) | Origin::Window { condition: None, .. })
                 if plan.contained.is_none() =>
             {
                 self.push(cx, instance, &delta.entering, &delta.leaving);
+            }
+            (Signal::Changes(delta), _) if plan.contained.is_some() => {
+                let contained = self.contained_changes(cx, delta);
+                self.push(cx, instance, &contained.entering, &contained.leaving);
             }
             (Signal::Changes(delta), _) => {
                 self.push(cx, instance, &self.admitted(cx, &delta.entering), &self.admitted(cx, &delta.leaving))
@@ -217,6 +221,18 @@ impl Input {
             Some(contained) => rows.flat_map(|row| rows_in(&cx.evaluate(contained, Some(row), &[]))).collect(),
             None => rows.cloned().collect(),
         }
+    }
+
+    /// The very rows that entered with a named window's row must leave with it.
+    fn contained_changes(&self, cx: Cx<'_>, delta: &Delta) -> Delta {
+        let (mut given, mut changes) = (self.given.get_or_init(Box::default).borrow_mut(), Delta::default());
+        for row in &delta.entering {
+            let contained = self.admitted(cx, std::slice::from_ref(row));
+            changes.entering.extend_from_slice(&contained);
+            given.insert(row.identity(), contained);
+        }
+        changes.leaving.extend(delta.leaving.iter().filter_map(|row| given.remove(&row.identity())).flatten());
+        changes
     }
 
     #[inline]

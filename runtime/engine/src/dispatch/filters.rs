@@ -209,19 +209,9 @@ impl FilterIndex {
     fn collect_exact(&self, core: &Core, route: &Route, row: &Row, upcast: bool, matches: &mut Vec<Match>) {
         for table in &route.tables {
             let Some(bucket) = table.bucket(row) else { continue };
-            let mut offer = #[inline(always)] |entry: &Entry| {
-                if entry.admits(core, row) {
-                    matches.push(Match {
-                        instance: entry.instance.clone(),
-                        port: entry.port(),
-                        serial: entry.serial,
-                        upcast: upcast.then(|| row.clone()),
-                    });
-                }
-            };
             match &bucket.ranges {
-                Some(ranges) => self.offer_in_range(table, bucket, ranges, row, &mut offer),
-                None => bucket.entries.iter().for_each(offer),
+                Some(ranges) => self.offer_in_range(table, bucket, ranges, row, &mut |entry| entry.offer(core, row, upcast, matches)),
+                None => bucket.entries.iter().for_each(#[inline(always)] |entry| entry.offer(core, row, upcast, matches)),
             }
         }
     }
@@ -255,6 +245,14 @@ impl Entry {
     #[inline(always)]
     fn admits(&self, core: &Core, row: &Row) -> bool {
         self.instance.cx(core).passes(self.residual.as_ref(), row, self.other.as_ref().map_or(&[], Row::values))
+    }
+
+    #[inline(always)]
+    fn offer(&self, core: &Core, row: &Row, upcast: bool, matches: &mut Vec<Match>) {
+        if self.admits(core, row) {
+            let (instance, upcast) = (self.instance.clone(), upcast.then(|| row.clone()));
+            matches.push(Match { instance, port: self.port(), serial: self.serial, upcast });
+        }
     }
 
     #[inline(always)]

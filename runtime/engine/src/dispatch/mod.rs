@@ -21,6 +21,7 @@ use self::filters::Match;
 pub(crate) use self::filters::{FilterHandle, FilterIndex};
 use self::queue::Queue;
 pub(crate) use self::queue::{Consumers, Lane};
+use self::timers::Due;
 pub(crate) use self::timers::{TimerId, Timers};
 use crate::input::Updates;
 use crate::instance::{Instance, Port, Shared, Signal, Site};
@@ -51,7 +52,7 @@ pub(crate) struct Core {
     // Buffers.
     matches: RefCell<Vec<Match>>,
     rematches: Cell<Vec<Match>>,
-    due: Cell<Vec<(TimerId, Rc<Instance>, Port)>>,
+    due: Cell<Vec<Due>>,
     pub spare_updates: Cell<Updates>,
 }
 
@@ -220,7 +221,7 @@ impl Core {
         self.now.set(time);
     }
 
-    /// All of an instance's timers fire in one turn, those of its windows before its own.
+    /// All of an instance's timers fire in one turn, in order of time, and at one time its windows' before its own.
     pub fn jump_to(&self, time: i64) {
         self.now.set(time);
         let mut due = self.due.take();
@@ -228,7 +229,7 @@ impl Core {
         // What fell due before a partition's end fires while the partition is still there.
         let overdue = self.timers.borrow().next_due().is_some_and(|first| first < time);
         let is_context = |instance: &Instance| matches!(instance.site.deployed.plan.body, Body::Context(_));
-        due.chunk_by_mut(|a, b| !overdue || is_context(&a.1) || !is_context(&b.1)).for_each(|run| self.fire(run));
+        due.chunk_by_mut(|a, b| !overdue || is_context(&a.instance) || !is_context(&b.instance)).for_each(|run| self.fire(run));
         due.clear();
         self.due.set(due);
         if self.attention.get() {
@@ -236,15 +237,16 @@ impl Core {
         }
     }
 
-    fn fire(&self, due: &mut [(TimerId, Rc<Instance>, Port)]) {
-        due.sort_by_key(|(_, instance, port)| (instance.site.order(), instance.site.phase(*port, &self.settings)));
-        for turn in due.chunk_by(|a, b| Rc::ptr_eq(&a.1, &b.1)) {
-            for (id, instance, port) in turn {
+    fn fire(&self, due: &mut [Due]) {
+        let phase = |due: &Due| due.instance.site.phase(due.port, &self.settings);
+        due.sort_by_key(|due| (due.instance.site.order(), due.time, phase(due)));
+        for turn in due.chunk_by(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
+            for Due { id, instance, port, .. } in turn {
                 if self.timers.borrow_mut().cancel(*id) {
                     instance.deliver(self, *port, Signal::Timer, false);
                 }
             }
-            turn[0].1.settle(self);
+            turn[0].instance.settle(self);
         }
     }
 }

@@ -22,6 +22,13 @@ struct Timer {
     instant: u32,
 }
 
+pub(crate) struct Due {
+    pub id: TimerId,
+    pub time: i64,
+    pub instance: Rc<Instance>,
+    pub port: Port,
+}
+
 #[derive(Default)]
 pub(crate) struct Timers {
     timers: Slab<Timer>,
@@ -70,12 +77,13 @@ impl Timers {
     }
 
     /// In order of time, then of creation. They stay set, so that one may still cancel another.
-    pub fn collect_due(&self, now: i64, due: &mut Vec<(TimerId, Rc<Instance>, Port)>) {
+    pub fn collect_due(&self, now: i64, due: &mut Vec<Due>) {
         for number in
             self.by_time.range(..=now).flat_map(|(_, instant)| self.links.iter(self.instants[*instant as usize].1))
         {
             let timer = &self.timers[number as usize];
-            due.push((TimerId { number, generation: timer.generation }, timer.instance.clone(), timer.port));
+            let (id, time) = (TimerId { number, generation: timer.generation }, self.instants[timer.instant as usize].0);
+            due.push(Due { id, time, instance: timer.instance.clone(), port: timer.port });
         }
     }
 }
