@@ -14,6 +14,10 @@ const PLACE: &str = "an `output` clause";
 impl<'a> Binder<'a> {
     pub(super) fn output(&mut self, select: &ast::Select<'a>, clauses: &Clauses) -> Bound<Option<Output>> {
         let Some(tree) = select.output else { return Ok(None) };
+        if let Some(condition) = tree.terminated.and_then(|when| when.condition) {
+            let is_conditional = matches!(tree.trigger, None | Some(OutputTrigger::When(_)));
+            ensure(is_conditional, condition.span, "after `every` or `at`, `when terminated` takes no condition")?;
+        }
         let schedule = match tree.trigger {
             Some(OutputTrigger::Every(every)) => Some(Schedule::Every(self.output_rate(every)?)),
             Some(OutputTrigger::At(fields)) => {
@@ -50,7 +54,8 @@ impl<'a> Binder<'a> {
         if self.statement.requests.iter().any(is_history) || select.into_table.is_some() {
             return false;
         }
-        let mut is_unsteady = |part: &Expr| matches!(*part.node, Node::Ask { steady: false, .. });
+        let mut is_unsteady =
+            |part: &Expr| matches!(*part.node, Node::Ask { steady: false, .. }) || self.changes_at_end(part);
         let mut computed = clauses.having.iter().chain([&clauses.result]).chain(&clauses.order);
         mode == OutputMode::Default || computed.any(|expr| expr.any(&mut is_unsteady))
     }

@@ -23,17 +23,25 @@ impl<'a> Binder<'a> {
         });
         let (keys, levels) = self.group_by(scope, select.group_by, select.span)?;
         collector.borrow_mut().keys = keys.clone();
-        let selection = self.selection(scope, select.items, &sources.everything, select.span)?;
+        let mut selection = self.selection(scope, select.items, &sources.everything, select.span)?;
         let selected = collector.borrow().all.len();
-        let having = self.optional_condition(scope, select.having)?;
+        let mut having = self.optional_condition(scope, select.having)?;
         let unordered = collector.borrow().all.len();
-        let order = self.order_by(scope, select, &selection)?;
+        let mut order = self.order_by(scope, select, &selection)?;
         let aggregates = collector.borrow().all.clone();
         ensure(
             aggregates[unordered..].iter().all(|it| aggregates[..selected].iter().any(|other| are_alike(it, other))),
             select.span,
             "an aggregate in `order by` must also be in the select list",
         )?;
+
+        // A partition's key is the same in all its rows, so naming it does not call for a result for each row.
+        if !aggregates.is_empty() && keys.iter().all(|key| key.absent.is_none()) {
+            let columns = selection.columns.iter_mut().map(|(_, value, _)| value);
+            for expr in columns.chain(&mut having).chain(&mut order) {
+                *expr = self.with_partition_keys(scope, expr)?;
+            }
+        }
 
         let grouped = self.properties(keys.iter().map(|key| &key.value), &sources.own);
         let within_keys = |exprs: Vec<&Expr>| {

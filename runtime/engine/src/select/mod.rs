@@ -129,6 +129,11 @@ impl Operator for Select {
         if let Some(throttle) = &mut self.stages.throttle {
             throttle.start(cx);
         }
+        // Without a `from` clause, a partition has one row from the start.
+        if matches!(self.plan.source, Source::Nothing) && cx.site.partition.is_some() {
+            self.update(cx, 0, &Delta { entering: self.source_rows(cx), leaving: Vec::new() });
+            cx.settle_later();
+        }
     }
 
     fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
