@@ -15,6 +15,7 @@ use crate::plan::{Boundary, BoundaryEvent, PatternTags, Scalar};
 use crate::syntax::ast::{self, Name};
 use crate::{Diagnostic, Span};
 
+const CRON_FIELDS_MAX: usize = 7;
 const PLACE: &str = "a context's declaration";
 
 /// An event of a type that a context names, for expressions on it alone.
@@ -78,6 +79,8 @@ impl<'a> Binder<'a> {
                 self.pattern_boundary(draft, pattern, inclusive, tag)?
             }
             ast::Boundary::Cron(crontabs) => {
+                let fits = crontabs.iter().all(|fields| fields.len() <= CRON_FIELDS_MAX);
+                ensure(fits, span, "a context's crontab ends at the seconds and the time zone")?;
                 let crontabs = crontabs.iter().map(|fields| self.cron(&scope, &placement, fields, span));
                 Boundary::Cron(crontabs.collect::<Bound<_>>()?)
             }

@@ -36,3 +36,31 @@ impl Engine {
         self.core.take_faults().map(|()| rows)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Engine;
+
+    #[test]
+    fn lists_live_partitions_and_reads_each() {
+        let mut engine = Engine::new();
+        let rules = "@public @buseventtype create schema Trade(symbol string);
+            create context Each partition by symbol from Trade terminated after 1 sec;
+            @name('count') context Each select count(*) as trades from Trade";
+        engine.deploy(rules).unwrap();
+        let (trade, count) = (engine.event_type("Trade").unwrap(), engine.statement("count").unwrap());
+        for (time, symbol) in [(0, "a"), (500, "b"), (600, "b")] {
+            engine.advance_to(time).unwrap();
+            engine.send_row(&trade.row().with("symbol", symbol).unwrap()).unwrap();
+        }
+
+        let [first, second] = &engine.partitions("Each").unwrap()[..] else { panic!("two keys were sent") };
+        assert_eq!((first.id, second.id), (0, 1));
+        assert_eq!(second.properties.get("key1").unwrap().as_str(), Some("b"));
+        assert_eq!(engine.rows_in(&count, second).unwrap()[0].get("trades").unwrap().as_i64(), Some(2));
+
+        engine.advance_to(1000).unwrap();
+        assert_eq!(engine.partitions("Each").unwrap().len(), 1);
+        assert!(engine.rows_in(&count, first).is_err());
+    }
+}
