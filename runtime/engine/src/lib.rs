@@ -22,7 +22,7 @@
 //! | Send events | [`Engine::send`] and [`Engine::send_all`], with an [`Event`](trait@Event) or an [`EventRow`] |
 //! | Get results | [`Engine::listen`] has them pushed; [`Engine::rows`] and [`Engine::query`] pull them |
 //! | Move time | [`Engine::advance_to`], or [`Clock::Wall`] |
-//! | Extend EPL | [`Engine::register_function`], [`Engine::register_aggregate`] |
+//! | Extend EPL | [`Engine::register_function`], [`Engine::register_aggregate`], [`Engine::register_window`] |
 //!
 //! An engine stays on the thread that made it. A call that fails leaves it sound, and ready for the next.
 
@@ -57,6 +57,7 @@ pub use tickweir_compiler::{Diagnostic, Settings, Span};
 pub use tickweir_derive::Event;
 pub use tickweir_vm::{Accumulator, Backend, Column, Decimal, Fault, Row, RowType, Type, Value, ValueMap, View};
 
+pub use self::context::ContextPartition;
 pub use self::deployment::{Deployment, Module, Statement};
 pub use self::engine::{Clock, Engine, Options};
 pub use self::error::{CompileError, Error, StatementFault};
@@ -65,3 +66,4 @@ pub use self::explain::{ExplainedKernel, Explanation};
 pub use self::listener::{Batch, ListenerId};
 pub use self::query::PreparedQuery;
 pub use self::typed::{Event, Property, Sendable, Shape};
+pub use self::windows::UserWindow;

@@ -18,7 +18,7 @@ pub struct Schema {
     pub columns: Vec<Column>,
     /// Whether the types come from the first rows only.
     pub guessed: bool,
-    /// Each column that holds numbers and yet is text, with the reason.
+    /// Each column that is text but may have been meant for numbers, with the reason.
     pub doubts: Vec<(String, String)>,
 }
 
@@ -130,6 +130,9 @@ impl Tally {
     }
 
     fn doubt(&self) -> Option<String> {
+        if self.counts == [0; Look::COUNT] {
+            return Some("it has no values to tell its type by; `create schema` can declare one".into());
+        }
         let (line, text) = self.first_text.as_ref()?;
         let numeric = self.is_mostly(&[Look::Whole, Look::LargeWhole, Look::Fraction, Look::DecoratedNumber]);
         let complaint = cell::complaint(text, &Type::Double);

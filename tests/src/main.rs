@@ -1,0 +1,5 @@
+//! The `tickweir` command, for the tests to run.
+
+fn main() -> std::process::ExitCode {
+    tickweir_cli::main()
+}
