@@ -51,9 +51,9 @@ mod tests {
 
     #[test]
     fn every_workload_gives_rows() {
-        let feed = Feed { events: 100_000, symbols: 20, rate: 20_000, seed: 1 };
+        let feed = Feed { events: 50_000, symbols: 10, accounts: 10, rate: 2000, seed: 1 };
         for workload in ALL {
-            let rows = Replay::new(&workload.epl(feed.symbols), feed).and_then(|mut replay| replay.send(100_000));
+            let rows = Replay::new(&workload.epl(feed.symbols), feed).and_then(|mut replay| replay.send(50_000));
             assert!(rows.as_ref().is_ok_and(|rows| *rows > 0), "{}: {rows:?}", workload.name);
         }
     }

@@ -14,6 +14,7 @@ pub fn from_value(value: &Value) -> Json {
         View::Null => Json::Null,
         View::Bool(truth) => truth.into(),
         View::Int(whole) => whole.into(),
+        View::Double(number) if number.is_finite() => number.into(),
         View::Float(_) | View::Double(_) | View::Decimal(_) | View::BigInt(_) => {
             let text = value.to_string();
             text.parse::<Number>().map_or(Json::String(text), Json::Number)

@@ -33,7 +33,7 @@ fn running(epl: &str) -> Engine {
 #[test]
 fn a_registered_struct_declares_its_schema() {
     #[derive(Event)]
-    #[event(rename = "org.acme.Order")]
+    #[event(rename = "org.acme.Ticket")]
     struct Order {
         r#type: char,
         #[event(rename = "limit price")]
@@ -48,7 +48,7 @@ fn a_registered_struct_declares_its_schema() {
     let columns: Vec<_> = ty.columns().iter().map(|column| format!("{} {}", column.name, column.ty)).collect();
     assert_eq!(columns, ["type char", "limit price BigDecimal", "id long", "tags string[]"]);
 
-    engine.deploy("@name('s') select * from org.acme.Order").unwrap();
+    engine.deploy("@name('s') select * from org.acme.Ticket").unwrap();
     let rows = collect(&mut engine);
     let order = |id, limit| Order { r#type: 'L', limit, id, tags: vec!["a".into()], _received: () };
     engine.send_all(&[order(1, Some(Decimal::new(1050, 2))), order(2, None)]).unwrap();
