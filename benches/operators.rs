@@ -31,7 +31,7 @@ const WINDOWS: [(&str, &str); 19] = [
     ("rank", "rank(ts, $ROWS, price desc)"),
     ("expr", "expr(current_count <= $ROWS)"),
     ("expr_batch", "expr_batch(current_count >= $ROWS)"),
-    ("groupwin", "groupwin(symbol)#length($ROWS / 1000)"),
+    ("groupwin", "groupwin(symbol)#length(cast($ROWS / 1000, int))"),
     ("intersection", "length($ROWS)#time(1 day)"),
 ];
 
