@@ -46,11 +46,21 @@ pub enum Kind {
     Window(WindowShape),
     Table(TableShape),
     Variable(Type),
-    Constant(Type, Value),
+    /// With its value, unless that is known only once it is deployed.
+    Constant(Type, Option<Value>),
     Context(ContextShape),
     /// The declaration's text, which is parsed again where it is used.
     Expression(Rc<str>),
-    Index,
+    Index(IndexedColumns),
+}
+
+/// What a declared index is on.
+pub struct IndexedColumns {
+    pub store: Rc<Definition>,
+    /// As they are written, with their kinds.
+    pub columns: Vec<String>,
+    /// The slots whose values are unique together; none if the index is not unique.
+    pub unique: Vec<u32>,
 }
 
 impl Definition {
@@ -60,7 +70,7 @@ impl Definition {
             Kind::Variable(_) | Kind::Constant(..) => Namespace::Variable,
             Kind::Context(_) => Namespace::Context,
             Kind::Expression(_) => Namespace::Expression,
-            Kind::Index => Namespace::Index,
+            Kind::Index(_) => Namespace::Index,
         }
     }
 
@@ -73,7 +83,7 @@ impl Definition {
             Kind::Variable(_) | Kind::Constant(..) => "variable",
             Kind::Context(_) => "context",
             Kind::Expression(_) => "expression",
-            Kind::Index => "index",
+            Kind::Index(_) => "index",
         }
     }
 
@@ -133,9 +143,9 @@ impl Catalog {
         self.by_name.values().flatten().filter(move |definition| definition.namespace() == namespace)
     }
 
-    /// A definition that `new` could not be told apart from.
+    /// A definition that `new` would hide. Only modules with different names may share one, as `uses` tells them apart.
     pub fn clash(&self, new: &Definition) -> Option<&Rc<Definition>> {
-        let shared = |definition: &Definition| definition.visibility != Visibility::Private;
-        self.named(new.namespace(), &new.name).find(|old| shared(old) && shared(new) && old.module == new.module)
+        let apart = |old: &Definition| old.module.is_some() && new.module.is_some() && old.module != new.module;
+        self.named(new.namespace(), &new.name).find(|old| old.is_visible_to(new.module.as_deref()) && !apart(old))
     }
 }

@@ -33,7 +33,8 @@ impl<'a> Binder<'a> {
             } else {
                 Expr::record(&ty, fields.clone())
             };
-            let scope = acting.trigger_scope().inner(vec![Stream { row, ..acting.target.clone() }, initial.clone()]);
+            let streams = [Stream { row, ..acting.target.clone() }].into_iter().chain(sequential.then(|| initial.clone()));
+            let scope = acting.trigger_scope().inner(streams.collect());
             let Some(target) = target else {
                 effects.extend(self.reset(&scope, value)?);
                 continue;
@@ -111,35 +112,58 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// Steps that assign variables once every new value is known, and each variable's name and value.
+    /// What the event `current` becomes when one of its properties is assigned. A null stays null.
+    fn member_assignment(&mut self, scope: &Scope, current: &Expr, member: Name<'a>, tree: &ast::Expr<'a>) -> Bound<Expr> {
+        let Some((ty, slot)) = current.ty.row().and_then(|ty| Some((ty, ty.slot(member.text)?))) else {
+            return refuse(member.span, format!("a value of type {} has no property `{}`", current.ty, member.text));
+        };
+        let mut fields: Vec<_> = current.fields().into_iter().map(|(_, field)| field).collect();
+        fields[slot] = self.assignment(scope, &fields[slot], None, tree, member)?;
+        Ok(current.is_null().choose(current.clone(), Expr::record(ty, fields)))
+    }
+
+    /// Steps that assign variables once every new value is known, and the name and value of all that is assigned whole.
     pub(super) fn assign_variables(
         &mut self,
         scope: &Scope,
         assignments: &[Assignment<'a>],
     ) -> Bound<(Vec<Step>, Vec<(Rc<str>, Expr)>)> {
-        // For each variable: its name, its use, how it is read, and its latest value.
-        let mut assigned: Vec<(Rc<str>, UseId, Expr, Expr)> = Vec::new();
-        let mut steps = Vec::new();
+        // For each variable: its use, how it is read, and its latest value.
+        let mut assigned: Vec<(UseId, Expr, Expr)> = Vec::new();
+        let (mut steps, mut columns) = (Vec::new(), Vec::<(Rc<str>, Expr)>::new());
         for Assignment { target, value } in assignments {
             let Some(target) = target else { return refuse(value.span, "expected an assignment to a variable") };
-            let (name, index) = assignment_target(target, None, "")?;
+            let (name, index, member) = match target.kind {
+                ExprKind::Chain { head: None, links: [Link::Name(name), Link::Name(member)] } => (*name, None, Some(*member)),
+                _ => assignment_target(target, None, "").map(|(name, index)| (name, index, None))?,
+            };
             let definition = self.expect(Namespace::Variable, name, "variable")?;
             ensure(matches!(definition.kind, Kind::Variable(_)), name.span, "a constant cannot be assigned")?;
             let (variable, read) =
                 (self.use_of(&definition, name.span)?, self.variable(name)?.expect("it was just found"));
             let latest = |part: &Expr| {
-                assigned.iter().find(|(_, _, read, _)| read.node == part.node).map(|(.., latest)| latest.clone())
+                assigned.iter().find(|(_, read, _)| read.node == part.node).map(|(.., latest)| latest.clone())
             };
-            let (var, value) =
-                (self.new_var(), self.assignment(scope, &read, index, value, name)?.rewrite(&mut { latest }));
+            let value = match member {
+                Some(member) => self.member_assignment(scope, &read, member, value)?,
+                None => self.assignment(scope, &read, index, value, name)?,
+            };
+            let (var, value) = (self.new_var(), value.rewrite(&mut { latest }));
             steps.push(Step::Let(var, value));
-            assigned.retain(|(_, known, ..)| *known != variable);
-            assigned.push((name.text.into(), variable, read.clone(), Expr::var(var, read.ty)));
+            let column = match member.and_then(|member| Some((member, read.ty.row()?.slot(member.text)?))) {
+                Some((member, slot)) => (format!("{}.{}", name.text, member.text).into(), read.field(slot)),
+                None => (name.text.into(), read.clone()),
+            };
+            if index.is_none() && !columns.contains(&column) {
+                columns.push(column);
+            }
+            assigned.retain(|(known, ..)| *known != variable);
+            assigned.push((variable, read.clone(), Expr::var(var, read.ty)));
         }
-        for (_, variable, _, latest) in &assigned {
+        for (variable, _, latest) in &assigned {
             steps.push(Step::Evaluate(self.ask(Request::Assign(*variable), vec![latest.clone()], Type::Null)));
         }
-        Ok((steps, assigned.into_iter().map(|(name, _, read, _)| (name, read)).collect()))
+        Ok((steps, columns))
     }
 }
 

@@ -117,8 +117,8 @@ impl<'a> Binder<'a> {
     pub(super) fn variable(&mut self, name: Name<'_>) -> Bound<Option<Expr>> {
         let Some(definition) = self.find(Namespace::Variable, name)? else { return Ok(None) };
         Ok(match &definition.kind {
-            Kind::Constant(ty, value) => Some(Expr::constant(value.clone(), ty.clone())),
-            Kind::Variable(ty) => {
+            Kind::Constant(ty, Some(value)) => Some(Expr::constant(value.clone(), ty.clone())),
+            Kind::Variable(ty) | Kind::Constant(ty, None) => {
                 let variable = self.use_of(&definition, name.span)?;
                 Some(self.ask(Request::Variable(variable), Vec::new(), ty.clone()))
             }
@@ -150,7 +150,11 @@ impl<'a> Binder<'a> {
         if let resolved @ Some(_) = self.function(scope, call, &links[1..])? {
             return Ok(resolved);
         }
-        match scope.property(call.name)?.filter(|_| !call.arguments.is_empty()) {
+        let owner = match scope.property(call.name)? {
+            None => self.variable(call.name)?,
+            property => property,
+        };
+        match owner.filter(|_| !call.arguments.is_empty()) {
             Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),
             None => Ok(self.filtered_window(scope, call)?.map(|rows| (rows, 1))),
         }
@@ -190,7 +194,7 @@ impl<'a> Binder<'a> {
             ..ast::Select::default()
         };
         let one = self.subquery(scope, &select)?;
-        Ok(self.collection_of(&one).map(unless_empty))
+        Ok(self.collection_of(&one))
     }
 
     fn user_function(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {

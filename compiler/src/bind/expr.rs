@@ -1,7 +1,7 @@
 //! Operators and literals.
 
 use tickweir_vm::bytecode::Test;
-use tickweir_vm::intrinsics::{operators, structure};
+use tickweir_vm::intrinsics::{enumeration, operators, structure};
 use tickweir_vm::{Column, RowType, Type};
 
 use super::functions::unless_empty;
@@ -125,7 +125,7 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn optional_condition(&mut self, scope: &Scope, tree: Option<&ast::Expr<'a>>) -> Bound<Option<Expr>> {
-        tree.map(|tree| self.condition(scope, tree)).transpose()
+        tree.map(|tree| self.requirement(scope, tree)).transpose()
     }
 
     /// A whole number, as a `long`.
@@ -146,7 +146,12 @@ impl<'a> Binder<'a> {
     pub(super) fn assigned(&mut self, value: &Expr, ty: &Type, span: Span, target: &str) -> Bound<Expr> {
         // A column of many takes all of a subquery's results, or one row alone.
         let many = || self.collection_of(value).or_else(|| value.ty.row().map(|_| one_as_many(value)));
-        let assigned = value.assign(ty).or_else(|| many()?.assign(ty));
+        // A column of one row takes the first of many.
+        let first = || {
+            let item = value.ty.item().filter(|item| item.row().is_some() && ty.row().is_some())?;
+            Some(Expr::call(enumeration::first(false), vec![value.clone()], item.clone()))
+        };
+        let assigned = value.assign(ty).or_else(|| many()?.assign(ty)).or_else(|| first()?.assign(ty));
         assigned.ok_or_else(|| {
             Diagnostic::new(span, format!("{target} is of type {ty}, and cannot take a value of type {}", value.ty))
         })

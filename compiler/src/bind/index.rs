@@ -10,7 +10,7 @@ use super::scope::Stream;
 use super::store::stored_row;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Diagnostic;
-use crate::catalog::{Kind, Namespace};
+use crate::catalog::{Definition, IndexedColumns, Kind, Namespace};
 use crate::ir::{Expr, Var};
 use crate::plan::{Body, Index};
 use crate::syntax::ast::{self, BinaryOp, IndexColumn, Name};
@@ -19,6 +19,8 @@ impl<'a> Binder<'a> {
     pub(super) fn create_index(&mut self, tree: &ast::CreateIndex<'a>) -> Bound<Planned> {
         let (definition, var, span) = (self.store_named(tree.on)?, self.new_var(), tree.name.span);
         let scope = Scope::of(vec![Stream::new(None, stored_row(&definition, var))]).without_subqueries("an index");
+        let unkeyed = matches!(&definition.kind, Kind::Table(table) if table.primary_key.is_empty());
+        ensure(!unkeyed, span, "a table without a primary key has one row, and takes no index")?;
         let spatial = tree
             .columns
             .iter()
@@ -37,13 +39,25 @@ impl<'a> Binder<'a> {
         let qualified = self.arena.name(&format!("{} on {}", tree.name.text, tree.on.text), span);
         let clash = self.compiler.catalog.named(Namespace::Index, qualified.text).next().is_some();
         ensure(!clash, span, "there is already an index of this name")?;
-        self.define(qualified, Kind::Index)?;
+        let unique = key.iter().filter(|_| tree.unique).filter_map(|column| column.column_of(var)).collect();
+        let indexed = IndexedColumns { store: definition.clone(), columns: spelled(tree), unique };
+        let is_same = |other: &IndexedColumns| other.columns == indexed.columns && other.unique == indexed.unique;
+        ensure(!self.indexes_on(&definition).any(is_same), span, "these columns already have an index")?;
+        self.define(qualified, Kind::Index(indexed))?;
         let index = Rc::new(Index {
             name: tree.name.text.into(),
             shape: self.index_shape(&key, &ranges, var),
             unique: tree.unique,
         });
         Ok((Body::Index { store: self.use_of(&definition, tree.on.span)?, index }, None))
+    }
+
+    pub(super) fn indexes_on<'s>(&'s self, store: &'s Rc<Definition>) -> impl Iterator<Item = &'s IndexedColumns> {
+        let indexes = self.own.all(Namespace::Index).chain(self.compiler.catalog.all(Namespace::Index));
+        indexes.filter_map(move |index| match &index.kind {
+            Kind::Index(indexed) if Rc::ptr_eq(&indexed.store, store) => Some(indexed),
+            _ => None,
+        })
     }
 
     /// The hashed columns, and the first numeric `btree` column.
@@ -55,6 +69,7 @@ impl<'a> Binder<'a> {
             };
             let value = self.expr(scope, key)?;
             ensure(value.column_of(var).is_some(), key.span, "only a plain column can be indexed")?;
+            ensure(value.ty != Type::Null, key.span, "a column that is always null cannot be indexed")?;
             ensure(!hashed.contains(&value) && !ordered.contains(&value), key.span, "this column is listed twice")?;
             if column.kind.is_some_and(|kind| kind.is("btree")) { &mut ordered } else { &mut hashed }.push(value);
         }
@@ -96,4 +111,12 @@ impl<'a> Binder<'a> {
         }
         Ok(parts.iter().map(as_coordinate).collect())
     }
+}
+
+fn spelled(tree: &ast::CreateIndex<'_>) -> Vec<String> {
+    let spell = |column: &IndexColumn<'_>| {
+        let parts: Vec<_> = column.keys.iter().chain(column.parameters).map(ToString::to_string).collect();
+        format!("{} {}", parts.join(", "), column.kind.map_or("hash", |kind| kind.text).to_lowercase())
+    };
+    tree.columns.iter().map(spell).collect()
 }

@@ -101,12 +101,12 @@ impl<'a> Binder<'a> {
         ensure(stored, filter.name.span, "a query reads named windows and tables, not event types")?;
         ensure(tree.views.chain.is_empty(), tree.span, &format!("this {} cannot have views here", definition.noun()))?;
         if let Some(contained) = filter.contained.first() {
-            return Err(crate::Diagnostic::unsupported(
-                contained.expr.span,
-                "contained events of a table, or in a query",
-            ));
+            let span = contained.expr.span;
+            ensure(matches!(definition.kind, Kind::Window(_)), span, "a table has no contained events")?;
+            return Err(crate::Diagnostic::unsupported(span, "contained events in a query"));
         }
-        let stream = Stream::new(tree.alias.map(|alias| alias.text), super::store::stored_row(definition, var));
+        let alias = tree.alias.or((self.purpose == Purpose::Query).then_some(filter.name));
+        let stream = Stream::new(alias.map(|alias| alias.text), super::store::stored_row(definition, var));
         let conditions = self.conditions(&Scope::of(vec![stream.clone()]), filter.conditions)?;
         let rows = Rows::Stored(self.use_of(definition, filter.name.span)?, conditions);
         Ok(From { var, stream, rows, leaving: Leaving::AnyOrder, retains: true, span: tree.span })
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
     }
 
     fn conditions(&mut self, scope: &Scope, trees: &[ast::Expr<'a>]) -> Bound<Vec<Expr>> {
-        trees.iter().map(|tree| self.condition(scope, tree)).collect()
+        trees.iter().map(|tree| self.requirement(scope, tree)).collect()
     }
 
     /// The filter's type and conditions, without its contained events. The conditions also see `outer`, whose variables

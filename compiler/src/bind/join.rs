@@ -169,7 +169,7 @@ fn own_conditions(from: &From) -> &[Expr] {
     if let Rows::Stored(_, conditions) = &from.rows { conditions } else { &[] }
 }
 
-fn join_streams(select: &ast::Select<'_>, froms: &[From], is_query: bool) -> Bound<Vec<JoinStream>> {
+fn join_streams<'t>(select: &ast::Select<'t>, froms: &[From], is_query: bool) -> Bound<Vec<JoinStream>> {
     let unidirectional = select.from.iter().filter(|tree| tree.unidirectional).count();
     let all_full = select.from[1..].iter().all(|tree| tree.join.is_some_and(|join| join.kind == JoinKind::Full));
     ensure(
@@ -178,15 +178,16 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From], is_query: bool) -> Bou
         "one stream may be `unidirectional`, or in a full outer join all",
     )?;
     let pushed = froms.iter().filter(|from| matches!(from.rows, Rows::Pushed(_))).count();
-    // Streams that unpack one type's events join only within an event, and need no window.
-    let filters = || {
-        select
-            .from
-            .iter()
-            .filter_map(|tree| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None })
+    // Streams of one type join within each event, and need no window, if they unpack it or all take it as it is.
+    let filter_of = |tree: &ast::Stream<'t>| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None };
+    let joins_itself = |tree: &ast::Stream<'t>| {
+        let Some(own) = filter_of(tree) else { return false };
+        let alike: Vec<_> = select.from.iter().filter_map(filter_of).filter(|other| other.name == own.name).collect();
+        let unpacked = alike.len() > 1 && alike.iter().any(|other| !other.contained.is_empty());
+        let bare = alike.len() == froms.len() && froms.iter().all(|from| !from.retains);
+        unpacked || (bare && alike.iter().all(|other| other.conditions.is_empty()))
     };
-    let unpacks = |tree: &ast::Stream<'_>| matches!(tree.source, ast::Source::Filter(own) if filters().any(|other| other.name == own.name && !other.contained.is_empty()) && filters().filter(|other| other.name == own.name).count() > 1);
-    let stream = |(tree, from): (&ast::Stream<'_>, &From)| {
+    let stream = |(tree, from): (&ast::Stream<'t>, &From)| {
         let repeated = froms
             .iter()
             .filter(|other| other.stream.alias.is_some() && other.stream.alias == from.stream.alias)
@@ -195,7 +196,7 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From], is_query: bool) -> Bou
         ensure(!repeated, from.span, "two streams have this name")?;
         Ok(match from.rows {
             Rows::Stored(store, ref conditions) => {
-                ensure(!tree.unidirectional, from.span, "a table cannot be `unidirectional`")?;
+                ensure(!tree.unidirectional || is_query, from.span, "a table cannot be `unidirectional`")?;
                 ensure(conditions.is_empty() || is_query, from.span, "a table in a join takes no filter; use `where`")?;
                 JoinStream::Store(store)
             }
@@ -206,7 +207,7 @@ fn join_streams(select: &ast::Select<'_>, froms: &[From], is_query: bool) -> Bou
             Rows::Pushed(input) if from.retains => JoinStream::Kept(input),
             Rows::Pushed(input) if pushed == 1 => JoinStream::Unidirectional(input),
             Rows::Pushed(input) => {
-                ensure(unpacks(tree), from.span, "a stream in a join needs a window, or `unidirectional`")?;
+                ensure(joins_itself(tree), from.span, "a stream in a join needs a window, or `unidirectional`")?;
                 JoinStream::Passing(input)
             }
         })

@@ -87,6 +87,8 @@ struct Draft<'a> {
     subqueries: Vec<plan::Subquery>,
     /// Where each subquery begins, in the order in which they were met.
     subquery_spans: Vec<Span>,
+    /// The subqueries of `in` tests of which it matters only whether they are true.
+    required_subqueries: Vec<Span>,
     /// Expressions that give one result, each with its twin that gives the collection of all.
     collections: Vec<(Expr, Expr)>,
     vars: u32,
@@ -147,7 +149,7 @@ impl<'a> Binder<'a> {
 
     /// Defines a name with the statement's visibility.
     fn define(&mut self, name: Name<'_>, kind: Kind) -> Bound<Rc<Definition>> {
-        let partitioned = matches!(kind, Kind::Window(_) | Kind::Table(_) | Kind::Variable(_));
+        let partitioned = matches!(kind, Kind::Window(_) | Kind::Table(_) | Kind::Variable(_) | Kind::Constant(_, None));
         let definition = Rc::new(Definition {
             name: name.text.into(),
             module: self.module.name.clone(),

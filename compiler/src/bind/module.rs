@@ -6,9 +6,9 @@ use hashbrown::HashSet;
 use tickweir_vm::{RowType, Type};
 
 use super::{Binder, Bound, Draft, Scope, ensure, refuse};
-use crate::catalog::{Kind, Namespace};
+use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::Expr;
-use crate::plan::{self, Body, Scalar};
+use crate::plan::{self, Body, Scalar, SubquerySource};
 use crate::syntax::ast::{self, Name, StatementKind};
 use crate::{Diagnostic, Purpose, Span};
 
@@ -70,6 +70,7 @@ impl<'a> Binder<'a> {
         let (body, results) = self.body(tree)?;
         self.check_context_use(tree)?;
         self.fit_patterns(tree)?;
+        self.check_query_contexts(tree)?;
         let diagnostics = std::mem::take(&mut self.statement.diagnostics);
         let draft = std::mem::replace(&mut self.statement, Draft { diagnostics, ..Draft::default() });
         Ok(plan::Statement {
@@ -86,6 +87,28 @@ impl<'a> Binder<'a> {
             results,
             explanation: draft.explanation,
         })
+    }
+
+    /// A query runs once in each partition, so all that it reads must be partitioned alike.
+    fn check_query_contexts(&self, tree: &ast::Statement<'a>) -> Bound<()> {
+        let is_store = |used: &&Rc<Definition>| matches!(used.kind, Kind::Window(_) | Kind::Table(_));
+        let stores: Vec<_> = self.statement.uses.iter().filter(is_store).collect();
+        if self.purpose != Purpose::Query || stores.is_empty() {
+            return Ok(());
+        }
+        let partitioned = stores.iter().filter(|store| store.context.is_some()).count();
+        let (named, span) = (tree.context.is_some(), tree.span);
+        ensure(!named || partitioned > 0, span, "this query reads nothing that belongs to its context")?;
+        let joins = matches!(tree.kind, StatementKind::Select(select) if select.from.len() > 1);
+        ensure(!joins || partitioned == 0, span, "a query cannot join what belongs to a context")?;
+        let of_subquery = |subquery: &plan::Subquery| {
+            matches!(subquery.source, SubquerySource::Store(store) if self.statement.uses[store.0].context.is_some())
+        };
+        ensure(
+            named || !self.statement.subqueries.iter().any(of_subquery),
+            span,
+            "a subquery reads what belongs to a context only if the query names that context",
+        )
     }
 
     fn declare(&mut self, declarations: &'a [ast::Declaration<'a>]) -> Bound<()> {
@@ -140,6 +163,8 @@ impl<'a> Binder<'a> {
         initial: Option<&ast::Expr<'a>>,
     ) -> Bound<Planned> {
         let ty = self.type_named(ty)?;
+        let holds_events = matches!(&ty, Type::Array(item) if item.row().is_some());
+        ensure(!holds_events, name.span, "a variable cannot be an array of events")?;
         if self.find(Namespace::Stream, name)?.is_some_and(|namesake| matches!(namesake.kind, Kind::Table(_))) {
             return refuse(name.span, format!("`{}` is already the name of a table", name.text));
         }
@@ -153,10 +178,8 @@ impl<'a> Binder<'a> {
         let results = Some(RowType::anonymous(vec![tickweir_vm::Column::new(name.text, ty.clone())]));
         let initial = self.scalar("first value", value, &[]);
         let kind = match &initial {
-            Scalar::Constant(value) if constant => Kind::Constant(ty, value.clone()),
-            _ if constant => {
-                return Err(Diagnostic::unsupported(name.span, "a constant whose value is not known when compiling"));
-            }
+            Scalar::Constant(value) if constant => Kind::Constant(ty, Some(value.clone())),
+            _ if constant => Kind::Constant(ty, None),
             _ => Kind::Variable(ty),
         };
         let definition = self.define(name, kind)?;

@@ -10,7 +10,7 @@ use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{Expr, Node};
 use crate::lower::Step;
-use crate::plan::{Insert, Shape, Target};
+use crate::plan::{Insert, Request, Shape, Target};
 use crate::syntax::ast::{self, ExprKind, Link, Name, SelectItem};
 use crate::{Diagnostic, Span};
 
@@ -96,11 +96,12 @@ impl<'a> Binder<'a> {
                         .unwrap_or(value);
                 }
                 let name = self.column_name(item);
+                let value = if self.is_table_row(&value) { value.or_blank() } else { value };
                 selection.columns.push((name, value, span));
                 return Ok(());
             }
         };
-        let Some(earlier) = selection.base.replace(base.clone()) else { return Ok(()) };
+        let Some(earlier) = selection.base.replace(base.clone()).filter(|earlier| *earlier != base) else { return Ok(()) };
         // Beside one stream's columns, the `*` of a join still selects each stream as a column.
         let is_join = |row: &Expr| row == everything && matches!(*row.node, Node::Record { of: None, .. });
         ensure(
@@ -111,6 +112,12 @@ impl<'a> Binder<'a> {
         selection.base = Some(if is_join(&base) { earlier } else { base });
         selection.columns.extend(everything.fields().into_iter().map(|(name, stream)| (name, stream, span)));
         Ok(())
+    }
+
+    /// As in Esper, a table's row that is missing is selected as a row of nulls.
+    fn is_table_row(&self, value: &Expr) -> bool {
+        let stored = if let Node::Record { of: Some(stored), .. } = &*value.node { stored } else { value };
+        matches!(self.request_of(stored), Some(Request::TableRow(_)))
     }
 
     pub(super) fn column_name(&self, item: &SelectItem<'a>) -> Rc<str> {
@@ -161,8 +168,8 @@ impl<'a> Binder<'a> {
             Some(tree) => {
                 ensure(!matches!(target, Target::Table(_)), tree.span, "rows of a table have no precedence")?;
                 let var = self.new_var();
-                let level =
-                    self.integer(&Scope::of(vec![Stream::new(None, Expr::var(var, result.ty.clone()))]), tree)?;
+                let level = self.expr(&Scope::of(vec![Stream::new(None, Expr::var(var, result.ty.clone()))]), tree)?;
+                ensure(matches!(level.ty, Type::Int | Type::WideInt), tree.span, "a precedence is of type int")?;
                 Some(self.kernel("precedence", Step::outputs([level]), &in_row(var)))
             }
             None => None,
@@ -188,6 +195,9 @@ impl<'a> Binder<'a> {
         if target.variant {
             return self.fit_variant(selection, definition, target);
         }
+        if matches!(&selection.columns[..], [(_, only, _)] if only.ty == Type::Null && target.columns.is_empty()) {
+            return Ok(Expr::record(target, Vec::new()));
+        }
         let whole = match (&selection.base, &selection.columns[..]) {
             (Some(base), []) => Some(base),
             // A lone event, selected under a name that the target lacks, is the row itself.
@@ -204,8 +214,9 @@ impl<'a> Binder<'a> {
             None => {}
         }
         let mut fields: Vec<_> = target.columns.iter().map(|column| Expr::null(column.ty.clone())).collect();
-        // Of a whole row, the target takes the columns that it has.
-        let taken = base.iter().flat_map(|base| base.fields()).filter(|(name, _)| target.slot(name).is_some());
+        // Of a whole row, the target takes the columns that it has. A table must have them all.
+        let is_taken = |name: &str| target.slot(name).is_some() || matches!(definition.kind, Kind::Table(_));
+        let taken = base.iter().flat_map(|base| base.fields()).filter(|(name, _)| is_taken(name));
         columns.splice(..0, taken.map(|(name, value)| (name, value, selection.span)));
         let has_columns = base.is_some_and(|base| !base.fields().is_empty()) && !target.columns.is_empty();
         ensure(

@@ -53,7 +53,8 @@ impl<'a> Binder<'a> {
             !name.name.text.contains(char::is_uppercase) && SCALARS.iter().any(|(known, _)| *known == simple);
         let defined = if is_keyword { None } else { self.find(Namespace::Stream, name.name)? };
         let ty = match (defined.as_ref().and_then(|definition| definition.row_type()), simple.as_str()) {
-            (Some(row), _) => Type::Row(row.clone()),
+            (Some(_), _) if parameters.is_empty() => Type::Row(self.event_type(name.name)?),
+            (Some(_), _) => return refuse(name.name.span, "an event type takes no type parameters"),
             (_, "map" | "hashmap" | "linkedhashmap" | "treemap") => Type::Map,
             (_, "list" | "arraylist" | "collection" | "set" | "hashset" | "iterable" | "deque") => {
                 Type::collection_of(parameters.first().cloned().unwrap_or(Type::Object))
@@ -100,6 +101,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn event_type(&mut self, name: Name<'a>) -> Bound<Rc<RowType>> {
         let definition = self.expect(Namespace::Stream, name, "event type")?;
+        ensure(!matches!(definition.kind, Kind::Table(_)), name.span, "this is a table, not an event type")?;
         Ok(definition.row_type().expect("all that is in the namespace of streams has rows").clone())
     }
 

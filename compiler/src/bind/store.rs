@@ -277,7 +277,9 @@ impl<'a> Binder<'a> {
         let mut feeds = Vec::new();
         for (column, value) in clauses.result.fields() {
             let Node::Aggregate { place: AggregatePlace::Own(number), .. } = *value.node else { continue };
-            let declared = table.ty.slot(&column).and_then(|slot| Some((slot, table.aggregates[slot].clone()?)));
+            // A call of a declared expression goes by that expression's name.
+            let column = column.split_once('(').map_or(&*column, |(name, _)| name);
+            let declared = table.ty.slot(column).and_then(|slot| Some((slot, table.aggregates[slot].clone()?)));
             let Some((slot, declared)) = declared else {
                 return refuse(select.span, format!("`{}` has no aggregate called `{column}`", name.text));
             };

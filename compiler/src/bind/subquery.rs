@@ -4,12 +4,14 @@ use tickweir_vm::Type;
 use tickweir_vm::bytecode::{Area, Test};
 
 use super::expr::{among, compare};
+use super::functions::unless_empty;
 use super::input::{Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Expr, Var};
+use crate::Span;
+use crate::ir::{Expr, Node, Var};
 use crate::plan::{Answer, Reader, Request, Subquery, SubquerySource};
-use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::ast::{self, ExprKind, RunOp, Set};
 
 /// A planned subquery, ready to be asked.
 struct Asking {
@@ -26,30 +28,29 @@ enum Gives {
     /// Its one column, of a single row of aggregates.
     Total,
     Columns,
+    /// Only rows whose column has the value that is sought.
+    Matches,
     /// The row that `*` selects.
     Event,
 }
 
 impl<'a> Binder<'a> {
     pub(super) fn subquery(&mut self, scope: &Scope, select: &ast::Select<'a>) -> Bound<Expr> {
-        let asking = self.plan_subquery(scope, select)?;
+        let asking = self.plan_subquery(scope, select, None)?;
         let row = self.answer(&asking, Answer::One, asking.row.clone());
         let one = match asking.gives {
             Gives::Value | Gives::Total => row.field(0),
-            Gives::Event => row,
+            Gives::Event | Gives::Matches => row,
             // As in Esper, without exactly one row it is the columns that are null.
-            Gives::Columns => {
-                let blank = row.fields().into_iter().map(|(_, column)| Expr::null(column.ty)).collect();
-                row.or_else(Expr::record(asking.row.row().expect("a result is a row"), blank))
-            }
+            Gives::Columns => row.or_blank(),
         };
         let all = self.all_values(&asking)?;
-        self.statement.collections.push((one.clone(), all));
+        self.statement.collections.push((one.clone(), unless_empty(all)));
         Ok(one)
     }
 
     pub(super) fn exists(&mut self, scope: &Scope, select: &ast::Select<'a>) -> Bound<Expr> {
-        let asking = self.plan_subquery(scope, select)?;
+        let asking = self.plan_subquery(scope, select, None)?;
         Ok(self.answer(&asking, Answer::Exists, Type::Bool))
     }
 
@@ -62,12 +63,24 @@ impl<'a> Binder<'a> {
         select: &ast::Select<'a>,
     ) -> Bound<Expr> {
         ensure(select.items.len() == 1, select.span, "a subquery that is compared with a value has one column")?;
-        let asking = self.plan_subquery(scope, select)?;
-        if asking.gives == Gives::Total {
-            return compare(test, &value, &self.answer(&asking, Answer::One, asking.row.clone()).field(0), select.span);
-        }
-        let candidates = self.all_values(&asking)?;
-        among(test, all, &value, &candidates, select.span)
+        let is_required = self.statement.required_subqueries.contains(&select.span);
+        let may_seek = test == Test::Equal && !all && is_required && self.compiler.settings.optimise;
+        self.sharing(value, |this, value| {
+            let asking = this.plan_subquery(scope, select, may_seek.then_some(value))?;
+            match asking.gives {
+                Gives::Matches => Ok(this.answer(&asking, Answer::Exists, Type::Bool)),
+                Gives::Total => {
+                    compare(test, value, &this.answer(&asking, Answer::One, asking.row.clone()).field(0), select.span)
+                }
+                _ => among(test, all, value, &this.all_values(&asking)?, select.span),
+            }
+        })
+    }
+
+    /// A condition that must be true, and to which null and false are therefore alike.
+    pub(super) fn requirement(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
+        self.statement.required_subqueries.extend(required_subqueries(tree));
+        self.condition(scope, tree)
     }
 
     fn answer(&mut self, asking: &Asking, answer: Answer, ty: Type) -> Expr {
@@ -79,18 +92,25 @@ impl<'a> Binder<'a> {
         if matches!(asking.gives, Gives::Value | Gives::Total) { self.map(&rows, |_, row, _| Ok(row.field(0))) } else { Ok(rows) }
     }
 
-    fn plan_subquery(&mut self, scope: &Scope, select: &ast::Select<'a>) -> Bound<Asking> {
+    /// If it can, the subquery finds only rows whose one column equals `sought`, which an index does quickly.
+    fn plan_subquery(&mut self, scope: &Scope, select: &ast::Select<'a>, sought: Option<&Expr>) -> Bound<Asking> {
         if let Some(place) = scope.no_subqueries {
             return refuse(select.span, format!("a subquery is not allowed in {place}"));
         }
         let [stream] = select.from else { return refuse(select.span, "a subquery reads exactly one stream") };
         self.statement.subquery_spans.push(select.span);
+        let earlier = self.statement.subqueries.len();
         let from = self.from(stream, Reader::Subquery(usize::MAX))?;
+        ensure(self.statement.subqueries.len() == earlier, stream.span, "a subquery is not allowed in another subquery")?;
         let mut sources = Sources::single(&from);
         sources.scope.outer = Some(scope.without_aggregates().into());
         sources.scope.no_subqueries = Some("another subquery");
         let mut clauses = self.clauses(select, &sources)?;
         check_subquery(select, &clauses, from.retains, from.var)?;
+        let matches = sought.and_then(|value| match_of(&clauses, value, select.span));
+        if let Some(test) = &matches {
+            clauses.filter = Some(Expr::and(clauses.filter.take().into_iter().chain([test.clone()]).collect()));
+        }
 
         let read = clauses.contribution().chain(&clauses.having).chain([&clauses.result]);
         let mut outer: Vec<Var> = read
@@ -124,6 +144,7 @@ impl<'a> Binder<'a> {
         let results = self.results(select, &sources, &clauses)?;
         self.statement.subqueries.push(Subquery { source, lookup, results });
         let gives = match select.items {
+            _ if matches.is_some() => Gives::Matches,
             [ast::SelectItem { expr, alias: None, .. }] if matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) => Gives::Event,
             [_] if clauses.per_group && clauses.keys.is_empty() => Gives::Total,
             [_] => Gives::Value,
@@ -132,6 +153,24 @@ impl<'a> Binder<'a> {
         let arguments = outer.into_iter().map(|var| Expr::var(var, Type::Object)).collect();
         Ok(Asking { index, arguments, row: clauses.result.ty, gives })
     }
+}
+
+/// The subqueries of the `in` tests that must all be true for `condition` to be.
+fn required_subqueries(condition: &ast::Expr<'_>) -> Vec<Span> {
+    match condition.kind {
+        ExprKind::Run { op: RunOp::And, operands } => operands.iter().flat_map(required_subqueries).collect(),
+        ExprKind::In { negated: false, set: Set::Subquery(select), .. } => vec![select.span],
+        _ => Vec::new(),
+    }
+}
+
+/// The test that a row's one column is `value`, if each row is a result by itself.
+fn match_of(clauses: &Clauses, value: &Expr, span: Span) -> Option<Expr> {
+    let [(_, column)] = &clauses.result.fields()[..] else { return None };
+    let is_plain = matches!(*clauses.result.node, Node::Record { of: None, .. }) && column.is_pure();
+    let alike = column.ty == value.ty || (column.ty.is_integer() && value.ty.is_integer());
+    let by_row = !clauses.per_group && !clauses.is_aggregated();
+    compare(Test::Equal, column, value, span).ok().filter(|_| is_plain && alike && by_row && value.is_pure())
 }
 
 fn check_subquery(select: &ast::Select<'_>, clauses: &Clauses, retains: bool, own: Var) -> Bound<()> {
@@ -152,7 +191,8 @@ fn check_subquery(select: &ast::Select<'_>, clauses: &Clauses, retains: bool, ow
     )?;
     let runs_alone = clauses.per_group && clauses.filter.as_ref().is_none_or(is_own);
     let wildcards = select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::Wildcard));
+    let whole_rows = wildcards || select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::StreamWildcard(_)));
     ensure(retains || runs_alone || wildcards, span, "a subquery needs a window on its stream, unless it only aggregates")?;
     ensure(clauses.keys.iter().all(|key| key.value.is_pure()), span, "a subquery is grouped only by what its own row holds")?;
-    ensure(select.items.len() == 1 || !wildcards, span, "a subquery with several columns cannot select `*`")
+    ensure(select.items.len() == 1 || !whole_rows, span, "a subquery with several columns cannot select `*`")
 }

@@ -220,13 +220,21 @@ impl<'a> Binder<'a> {
             MergeAction::Insert(insert) => self.merge_insert(acting, scope, insert)?,
             MergeAction::Update { assignments, filter } => {
                 let filter = self.optional_condition(scope, *filter)?;
-                Effect::Update(self.update(acting, assignments, filter)?)
+                let update = self.update(acting, assignments, filter)?;
+                self.keep_unique_keys(&acting.definition, &update.slots, clause.span)?;
+                Effect::Update(update)
             }
             MergeAction::Delete { filter } => {
                 let filter = self.optional_condition(scope, *filter)?;
                 Effect::Delete(self.condition_kernel("where", filter, &acting.placement()))
             }
         })
+    }
+
+    fn keep_unique_keys(&self, store: &Rc<Definition>, assigned: &[usize], span: Span) -> Bound<()> {
+        let Kind::Table(table) = &store.kind else { return Ok(()) };
+        let mut keys = table.primary_key.iter().chain(self.indexes_on(store).flat_map(|index| &index.unique));
+        ensure(!keys.any(|key| assigned.contains(&(*key as usize))), span, "a merge cannot update a table's unique key")
     }
 
     fn merge_insert(&mut self, acting: &Acting, scope: &Scope, tree: &ast::MergeInsert<'a>) -> Bound<Effect> {
@@ -269,7 +277,11 @@ impl<'a> Binder<'a> {
             select.span,
             "a query that inserts has only a select list",
         )?;
-        let selection = self.selection(&Scope::default(), select.items, &nothing(), select.span)?;
+        let mut selection = self.selection(&Scope::default(), select.items, &nothing(), select.span)?;
+        ensure(selection.base.is_none(), select.span, "a query that inserts has no stream for `*` to select")?;
+        if select.items.iter().all(|item| item.alias.is_none()) {
+            selection.columns.iter_mut().for_each(|(name, ..)| *name = "".into());
+        }
         self.inserting(into, vec![selection])
     }
 
@@ -286,11 +298,12 @@ impl<'a> Binder<'a> {
     fn inserting(&mut self, into: &ast::InsertInto<'a>, selections: Vec<Selection>) -> Bound<Planned> {
         ensure(into.precedence.is_none(), into.target.span, "a row that a query inserts has no precedence")?;
         let definition = self.store_named(into.target)?;
-        let (ty, acting) = (self.event_type(into.target)?, self.acting(definition, None, None));
+        let ty = definition.row_type().expect("a store has rows").clone();
+        let acting = self.acting(definition, None, None);
         let mut effects = Vec::new();
         for mut selection in selections {
             rename(&mut selection, into.columns, into.target.span)?;
-            if into.columns.is_empty() && selection.columns.iter().all(|(name, ..)| ty.slot(name).is_none()) {
+            if into.columns.is_empty() && selection.columns.iter().all(|(name, ..)| name.is_empty()) {
                 selection
                     .columns
                     .iter_mut()
@@ -344,6 +357,7 @@ impl<'a> Binder<'a> {
         let definition = self.expect(Namespace::Stream, change.target, "event type")?;
         ensure(!matches!(definition.kind, Kind::Table(_)), change.target.span, "a table has no stream to update")?;
         let (ty, acting) = (self.event_type(change.target)?, self.acting(definition, change.alias, None));
+        ensure(!ty.variant, change.target.span, "the events of a variant stream cannot be updated")?;
         let filter = self.optional_condition(&acting.scope(), change.filter)?;
         let update = self.update(&acting, change.assignments, filter)?;
         Ok((Body::UpdateIstream(Box::new(UpdateIstream { ty: ty.clone(), update })), Some(ty)))

@@ -165,6 +165,12 @@ impl Expr {
         Expr::new(self.ty.clone(), Node::Coalesce(vec![self.clone(), fallback])).folded()
     }
 
+    /// This row, or in place of null a row of nulls.
+    pub fn or_blank(&self) -> Expr {
+        let nulls = self.fields().into_iter().map(|(_, column)| Expr::null(column.ty)).collect();
+        self.or_else(Expr::record(self.ty.row().expect("it is a row"), nulls))
+    }
+
     /// Converts all to their common type.
     pub fn unify(all: &[Expr]) -> Option<(Type, Vec<Expr>)> {
         let ty = all.iter().try_fold(Type::Null, |ty, next| common_type(&ty, &next.ty))?;

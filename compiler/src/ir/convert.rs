@@ -12,8 +12,8 @@ pub fn arithmetic_type(a: &Type, b: &Type) -> Option<Type> {
         _ if !a.is_numeric() || !b.is_numeric() => return None,
         _ if either(Type::Decimal) || (either(Type::BigInt) && (a.is_floating() || b.is_floating())) => Type::Decimal,
         _ if either(Type::BigInt) => Type::BigInt,
-        _ if either(Type::Double) || (either(Type::Float) && either(Type::Long)) => Type::Double,
-        _ if either(Type::Float) => Type::Float,
+        _ if *a == Type::Float && *b == Type::Float => Type::Float,
+        _ if a.is_floating() || b.is_floating() => Type::Double,
         _ if either(Type::Long) => Type::Long,
         _ => Type::WideInt,
     })

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hashbrown::HashSet;
 use smallvec::SmallVec;
-use tickweir_compiler::plan::{Join, JoinStep, JoinStream};
+use tickweir_compiler::plan::{Body, Join, JoinStep, JoinStream, Origin};
 use tickweir_vm::{Row, Value};
 
 use crate::collections::{IndexHandle, RowSet};
@@ -18,6 +18,8 @@ pub(crate) struct Joiner {
     indexes: Vec<Vec<Option<IndexHandle>>>,
     changes: Vec<Delta>,
     tuples: Delta,
+    /// Until the first turn ends, the changes are what named windows held before the join started.
+    preloading: bool,
 }
 
 /// Looks rows up for one join.
@@ -35,6 +37,7 @@ impl Joiner {
             indexes: Vec::new(),
             changes: vec![Delta::default(); streams],
             tuples: Delta::default(),
+            preloading: false,
         }
     }
 
@@ -44,6 +47,25 @@ impl Joiner {
             _ => self.rows[step.stream].index_for(&step.lookup.access),
         };
         self.indexes = plan.steps.iter().map(|steps| steps.iter().map(&mut index).collect()).collect();
+        self.preloading = cx.plan().inputs.iter().any(|input| matches!(input.origin, Origin::Window { .. }));
+        if self.preloading {
+            cx.settle_later();
+        }
+    }
+
+    /// Ends the turn in which the join started, if this is it. Its tuples are not results, but aggregates count them.
+    pub fn preload(&mut self, cx: Cx<'_>, plan: &Join) -> Option<Delta> {
+        if !std::mem::take(&mut self.preloading) {
+            return None;
+        }
+        for ((rows, change), stream) in self.rows.iter_mut().zip(&mut self.changes).zip(&plan.streams) {
+            if let JoinStream::Kept(_) = stream {
+                rows.apply(change);
+            }
+            change.clear();
+        }
+        let aggregates = matches!(&cx.plan().body, Body::Query(query) if query.results.aggregation.is_some());
+        aggregates.then(|| Delta { entering: self.all(cx, plan), leaving: Vec::new() }).filter(|held| !held.is_empty())
     }
 
     pub fn receive(&mut self, stream: usize, delta: &Delta) {
@@ -52,6 +74,9 @@ impl Joiner {
 
     /// Leaving rows join what was there before the turn, and entering rows what is there after it.
     pub fn settle(&mut self, cx: Cx<'_>, plan: &Join, mut then: impl FnMut(&Delta)) {
+        if let Some(held) = self.preload(cx, plan) {
+            return then(&held);
+        }
         let unidirectional = plan.is_unidirectional();
         let gives_results =
             |stream: usize| !unidirectional || matches!(plan.streams[stream], JoinStream::Unidirectional(_));

@@ -56,18 +56,22 @@ pub fn compare(test: Test) -> Function {
 
 /// `value op any (…)` or `value op all (…)` over a list, or the keys of a map, in three-valued logic.
 pub fn quantify(test: Test, all: bool) -> Function {
+    // As in Esper, `< any` and its kin are unknown only if no two values could be compared.
+    let passes_over_nulls = !all && !matches!(test, Test::Equal | Test::NotEqual);
     Function::new(if all { "all" } else { "any" }, move |operands| {
         let value = &operands[0];
         let decide = |candidates: &mut dyn Iterator<Item = &Value>| {
-            let mut unknown = false;
+            let (mut unknown, mut compared) = (false, false);
             for candidate in candidates {
                 if value.is_null() || candidate.is_null() {
                     unknown = true;
                 } else if holds(test, value, candidate) != all {
                     return Some(!all);
+                } else {
+                    compared = true;
                 }
             }
-            (!unknown).then_some(all)
+            (!unknown || (compared && passes_over_nulls)).then_some(all)
         };
         Ok(Value::from(match operands[1].view() {
             View::List(items) => decide(&mut items.iter()),
