@@ -217,6 +217,11 @@ impl<'a> Binder<'a> {
             "without a match there is nothing to update or delete",
         )?;
         Ok(match action {
+            // The trigger's properties hide those of the matched row.
+            MergeAction::Insert(insert) if clause.matched => {
+                let scope = Scope::of(vec![acting.target.clone()]).inner(acting.trigger.iter().cloned().collect());
+                self.merge_insert(acting, &scope, insert)?
+            }
             MergeAction::Insert(insert) => self.merge_insert(acting, scope, insert)?,
             MergeAction::Update { assignments, filter } => {
                 let filter = self.optional_condition(scope, *filter)?;
