@@ -43,7 +43,8 @@ const KNOWN: [&str; 12] = [
 const WITHOUT_MEANING: [&str; 6] =
     ["NoLock", "EventRepresentation", "JsonSchema", "JsonSchemaField", "AvroSchemaField", "SuppressWarnings"];
 
-const HINTS_WITH_VALUE: [&str; 6] = ["reclaim_group_aged", "reclaim_group_freq", "max_filter_width", "index", "exclude_plan", "filterindex"];
+const HINTS_WITH_VALUE: [&str; 6] =
+    ["reclaim_group_aged", "reclaim_group_freq", "max_filter_width", "index", "exclude_plan", "filterindex"];
 
 /// Most steer Esper's planner, and cannot change a result; tickweir's planner makes its own choice.
 const HINTS: [&str; 12] = [

@@ -15,9 +15,16 @@ use crate::lower::Step;
 use crate::plan::{Request, Update, UseId};
 use crate::syntax::ast::{self, Assignment, ExprKind, Link, Name};
 
+type NamedValues = Vec<(Rc<str>, Expr)>;
+
 impl<'a> Binder<'a> {
     /// Each assignment sees those before it, but for `update istream`, whose all see the row as it was.
-    pub(super) fn update(&mut self, acting: &Acting, assignments: &[Assignment<'a>], filter: Option<Expr>) -> Bound<Update> {
+    pub(super) fn update(
+        &mut self,
+        acting: &Acting,
+        assignments: &[Assignment<'a>],
+        filter: Option<Expr>,
+    ) -> Bound<Update> {
         let ty = acting.target.row.ty.row().expect("a store has rows").clone();
         let initial = Stream {
             qualified: true,
@@ -33,7 +40,8 @@ impl<'a> Binder<'a> {
             } else {
                 Expr::record(&ty, fields.clone())
             };
-            let streams = [Stream { row, ..acting.target.clone() }].into_iter().chain(sequential.then(|| initial.clone()));
+            let streams =
+                [Stream { row, ..acting.target.clone() }].into_iter().chain(sequential.then(|| initial.clone()));
             let scope = acting.trigger_scope().inner(streams.collect());
             let Some(target) = target else {
                 effects.extend(self.reset(&scope, value)?);
@@ -113,7 +121,13 @@ impl<'a> Binder<'a> {
     }
 
     /// What the event `current` becomes when one of its properties is assigned. A null stays null.
-    fn member_assignment(&mut self, scope: &Scope, current: &Expr, member: Name<'a>, tree: &ast::Expr<'a>) -> Bound<Expr> {
+    fn member_assignment(
+        &mut self,
+        scope: &Scope,
+        current: &Expr,
+        member: Name<'a>,
+        tree: &ast::Expr<'a>,
+    ) -> Bound<Expr> {
         let Some((ty, slot)) = current.ty.row().and_then(|ty| Some((ty, ty.slot(member.text)?))) else {
             return refuse(member.span, format!("a value of type {} has no property `{}`", current.ty, member.text));
         };
@@ -127,14 +141,16 @@ impl<'a> Binder<'a> {
         &mut self,
         scope: &Scope,
         assignments: &[Assignment<'a>],
-    ) -> Bound<(Vec<Step>, Vec<(Rc<str>, Expr)>)> {
+    ) -> Bound<(Vec<Step>, NamedValues)> {
         // For each variable: its use, how it is read, and its latest value.
         let mut assigned: Vec<(UseId, Expr, Expr)> = Vec::new();
-        let (mut steps, mut columns) = (Vec::new(), Vec::<(Rc<str>, Expr)>::new());
+        let (mut steps, mut columns) = (Vec::new(), NamedValues::new());
         for Assignment { target, value } in assignments {
             let Some(target) = target else { return refuse(value.span, "expected an assignment to a variable") };
             let (name, index, member) = match target.kind {
-                ExprKind::Chain { head: None, links: [Link::Name(name), Link::Name(member)] } => (*name, None, Some(*member)),
+                ExprKind::Chain { head: None, links: [Link::Name(name), Link::Name(member)] } => {
+                    (*name, None, Some(*member))
+                }
                 _ => assignment_target(target, None, "").map(|(name, index)| (name, index, None))?,
             };
             let definition = self.expect(Namespace::Variable, name, "variable")?;

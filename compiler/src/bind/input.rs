@@ -61,7 +61,11 @@ impl<'a> Binder<'a> {
         let from_window = matches!(origin, Origin::Window { .. });
         let views = self.views(&tree.views, ty, alias, from_window)?;
         let input = InputId(self.statement.inputs.len() as u32);
-        ensure(!(from_window && views.windowed), tree.span, "a named window's consumer cannot have a data window of its own")?;
+        ensure(
+            !(from_window && views.windowed),
+            tree.span,
+            "a named window's consumer cannot have a data window of its own",
+        )?;
         let retains = (from_window && contained.is_none()) || views.view.is_some();
         self.statement.inputs.push(plan::Input { origin, contained, view: views.view, prior: 0, reader });
         let stream = Stream {
@@ -114,7 +118,9 @@ impl<'a> Binder<'a> {
 
     /// Removes an input that [is a plain filter](plan::Input::is_plain_filter), for an operator to hold by itself.
     pub(super) fn take_filter(&mut self, id: InputId) -> plan::Filter {
-        let Origin::Filter(filter) = self.statement.inputs.remove(id.0 as usize).origin else { unreachable!("the caller saw a filter") };
+        let Origin::Filter(filter) = self.statement.inputs.remove(id.0 as usize).origin else {
+            unreachable!("the caller saw a filter")
+        };
         let of_subqueries = self.statement.subqueries.iter_mut().filter_map(|subquery| match &mut subquery.source {
             SubquerySource::Input(input) => Some(input),
             SubquerySource::Store(_) => None,
@@ -162,7 +168,8 @@ impl<'a> Binder<'a> {
         };
         let mut split = self.split(*var, conditions, Expr::is_pure);
         // A part that must be true is a condition, which may read variables and the partition.
-        let (tests, context_keys): (Vec<_>, Vec<_>) = context_keys.into_iter().partition(|(_, value)| *value == Expr::truth(true));
+        let (tests, context_keys): (Vec<_>, Vec<_>) =
+            context_keys.into_iter().partition(|(_, value)| *value == Expr::truth(true));
         split.residual.extend(tests.into_iter().map(|(test, _)| test));
         let context_key_count = context_keys.len();
         split.prefix(context_keys);

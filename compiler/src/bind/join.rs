@@ -179,7 +179,8 @@ fn join_streams<'t>(select: &ast::Select<'t>, froms: &[From], is_query: bool) ->
     )?;
     let pushed = froms.iter().filter(|from| matches!(from.rows, Rows::Pushed(_))).count();
     // Streams of one type join within each event, and need no window, if they unpack it or all take it as it is.
-    let filter_of = |tree: &ast::Stream<'t>| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None };
+    let filter_of =
+        |tree: &ast::Stream<'t>| if let ast::Source::Filter(filter) = tree.source { Some(filter) } else { None };
     let joins_itself = |tree: &ast::Stream<'t>| {
         let Some(own) = filter_of(tree) else { return false };
         let alike: Vec<_> = select.from.iter().filter_map(filter_of).filter(|other| other.name == own.name).collect();

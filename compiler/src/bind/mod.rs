@@ -149,7 +149,8 @@ impl<'a> Binder<'a> {
 
     /// Defines a name with the statement's visibility.
     fn define(&mut self, name: Name<'_>, kind: Kind) -> Bound<Rc<Definition>> {
-        let partitioned = matches!(kind, Kind::Window(_) | Kind::Table(_) | Kind::Variable(_) | Kind::Constant(_, None));
+        let partitioned =
+            matches!(kind, Kind::Window(_) | Kind::Table(_) | Kind::Variable(_) | Kind::Constant(_, None));
         let definition = Rc::new(Definition {
             name: name.text.into(),
             module: self.module.name.clone(),

@@ -101,9 +101,7 @@ impl<'a> Binder<'a> {
         ensure(!named || partitioned > 0, span, "this query reads nothing that belongs to its context")?;
         let joins = matches!(tree.kind, StatementKind::Select(select) if select.from.len() > 1);
         ensure(!joins || partitioned == 0, span, "a query cannot join what belongs to a context")?;
-        let of_subquery = |subquery: &plan::Subquery| {
-            matches!(subquery.source, SubquerySource::Store(store) if self.statement.uses[store.0].context.is_some())
-        };
+        let of_subquery = |subquery: &plan::Subquery| matches!(subquery.source, SubquerySource::Store(store) if self.statement.uses[store.0].context.is_some());
         ensure(
             named || !self.statement.subqueries.iter().any(of_subquery),
             span,

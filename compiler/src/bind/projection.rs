@@ -101,7 +101,9 @@ impl<'a> Binder<'a> {
                 return Ok(());
             }
         };
-        let Some(earlier) = selection.base.replace(base.clone()).filter(|earlier| *earlier != base) else { return Ok(()) };
+        let Some(earlier) = selection.base.replace(base.clone()).filter(|earlier| *earlier != base) else {
+            return Ok(());
+        };
         // Beside one stream's columns, the `*` of a join still selects each stream as a column.
         let is_join = |row: &Expr| row == everything && matches!(*row.node, Node::Record { of: None, .. });
         ensure(

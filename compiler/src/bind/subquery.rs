@@ -89,7 +89,11 @@ impl<'a> Binder<'a> {
 
     fn all_values(&mut self, asking: &Asking) -> Bound<Expr> {
         let rows = self.answer(asking, Answer::All, Type::collection_of(asking.row.clone()));
-        if matches!(asking.gives, Gives::Value | Gives::Total) { self.map(&rows, |_, row, _| Ok(row.field(0))) } else { Ok(rows) }
+        if matches!(asking.gives, Gives::Value | Gives::Total) {
+            self.map(&rows, |_, row, _| Ok(row.field(0)))
+        } else {
+            Ok(rows)
+        }
     }
 
     /// If it can, the subquery finds only rows whose one column equals `sought`, which an index does quickly.
@@ -101,7 +105,11 @@ impl<'a> Binder<'a> {
         self.statement.subquery_spans.push(select.span);
         let earlier = self.statement.subqueries.len();
         let from = self.from(stream, Reader::Subquery(usize::MAX))?;
-        ensure(self.statement.subqueries.len() == earlier, stream.span, "a subquery is not allowed in another subquery")?;
+        ensure(
+            self.statement.subqueries.len() == earlier,
+            stream.span,
+            "a subquery is not allowed in another subquery",
+        )?;
         let mut sources = Sources::single(&from);
         sources.scope.outer = Some(scope.without_aggregates().into());
         sources.scope.no_subqueries = Some("another subquery");
@@ -145,7 +153,11 @@ impl<'a> Binder<'a> {
         self.statement.subqueries.push(Subquery { source, lookup, results });
         let gives = match select.items {
             _ if matches.is_some() => Gives::Matches,
-            [ast::SelectItem { expr, alias: None, .. }] if matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) => Gives::Event,
+            [ast::SelectItem { expr, alias: None, .. }]
+                if matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) =>
+            {
+                Gives::Event
+            }
             [_] if clauses.per_group && clauses.keys.is_empty() => Gives::Total,
             [_] => Gives::Value,
             _ => Gives::Columns,
@@ -192,7 +204,15 @@ fn check_subquery(select: &ast::Select<'_>, clauses: &Clauses, retains: bool, ow
     let runs_alone = clauses.per_group && clauses.filter.as_ref().is_none_or(is_own);
     let wildcards = select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::Wildcard));
     let whole_rows = wildcards || select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::StreamWildcard(_)));
-    ensure(retains || runs_alone || wildcards, span, "a subquery needs a window on its stream, unless it only aggregates")?;
-    ensure(clauses.keys.iter().all(|key| key.value.is_pure()), span, "a subquery is grouped only by what its own row holds")?;
+    ensure(
+        retains || runs_alone || wildcards,
+        span,
+        "a subquery needs a window on its stream, unless it only aggregates",
+    )?;
+    ensure(
+        clauses.keys.iter().all(|key| key.value.is_pure()),
+        span,
+        "a subquery is grouped only by what its own row holds",
+    )?;
     ensure(select.items.len() == 1 || !whole_rows, span, "a subquery with several columns cannot select `*`")
 }

@@ -76,10 +76,7 @@ impl<'a> Binder<'a> {
             OnAction::Split { branches, all } => {
                 let branches =
                     branches.iter().map(|branch| self.branch(from.var, &from.stream, branch)).collect::<Bound<_>>()?;
-                Ok((
-                    self.triggered(Action::Split { branches, all: *all }, None),
-                    from.stream.row.ty.row().cloned(),
-                ))
+                Ok((self.triggered(Action::Split { branches, all: *all }, None), from.stream.row.ty.row().cloned()))
             }
         }
     }
@@ -132,12 +129,14 @@ impl<'a> Binder<'a> {
         sources.leaving = Leaving::Never;
         let lookup = self.matching(&acting, clauses.filter.take());
         let delivery = self.delivery(select, clauses.insert.take(), &clauses.result)?;
-        let action =
-            Action::Select { store, lookup, results: self.results(select, &sources, &clauses)?, delivery, delete };
-        Ok((
-            self.triggered(action, None),
-            clauses.result.ty.row().cloned(),
-        ))
+        let action = Action::Select {
+            store,
+            lookup,
+            results: self.results(select, &sources, &clauses)?.into(),
+            delivery,
+            delete,
+        };
+        Ok((self.triggered(action, None), clauses.result.ty.row().cloned()))
     }
 
     pub(super) fn change_query(&mut self, change: &ast::Change<'a>) -> Bound<Planned> {

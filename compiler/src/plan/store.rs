@@ -61,7 +61,7 @@ pub enum Action {
     Select {
         store: UseId,
         lookup: Lookup,
-        results: Results,
+        results: Box<Results>,
         delivery: Delivery,
         delete: bool,
     },

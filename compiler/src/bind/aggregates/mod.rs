@@ -184,7 +184,8 @@ impl<'a> Binder<'a> {
 /// Rows enter an aggregate before any lambda runs, so its inputs cannot use a lambda's parameters.
 fn check_lambdas(scope: &Scope, applied: &Applied, span: Span) -> Bound<()> {
     // A parameter that is a row is also a stream of its own name.
-    let is_stream = |name: &str, var| scope.all_streams().any(|it| it.alias.as_deref() != Some(name) && it.row.uses(var));
+    let is_stream =
+        |name: &str, var| scope.all_streams().any(|it| it.alias.as_deref() != Some(name) && it.row.uses(var));
     let parameters = scope.locals.iter().filter_map(|(name, value)| match *value.node {
         Node::Var(var) if !is_stream(name, var) => Some(var),
         _ => None,
