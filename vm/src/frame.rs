@@ -40,6 +40,16 @@ impl<'a> Frame<'a> {
         Self { row: None, other: &[], params, saved: &mut [], out: &mut [], state: None, group: 0, host }
     }
 
+    /// This frame with another `out`, which may be borrowed for less long.
+    #[inline(always)]
+    pub fn writing<'b>(self, out: &'b mut [Value]) -> Frame<'b>
+    where
+        'a: 'b,
+    {
+        let Frame { row, other, params, saved, state, group, host, .. } = self;
+        Frame { row, other, params, saved, out, state, group, host }
+    }
+
     pub(crate) fn area(&self, area: Area) -> &[Value] {
         match area {
             Area::Row => self.row.map_or(&[], Row::values),
@@ -51,7 +61,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Both back ends make every call through here. A panic becomes a fault, so it never unwinds through machine code.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn invoke(&mut self, callee: Callee, arguments: &[Value]) -> Result<Value, Fault> {
         catch_unwind(AssertUnwindSafe(|| match callee {
             Callee::Function(slot) => match self.params.get(slot as usize).map(Value::view) {

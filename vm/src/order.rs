@@ -17,7 +17,7 @@ impl PartialEq for Value {
 impl Eq for Value {}
 
 impl Hash for Value {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let (head, bits) = if self.tag() & tag::DEEP == 0 { self.words() } else { (0, self.deep_hash()) };
         hasher.write_u128(u128::from(bits) << 64 | u128::from(head));

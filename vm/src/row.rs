@@ -223,10 +223,14 @@ impl Row {
         // SAFETY: the last handle is being dropped, so nothing else can reach the row. The type is dropped after the
         // row has joined its pool, which frees the row if that was the type's last count.
         unsafe {
-            (*self.slots()).fill_with(Value::default);
+            for slot in &mut *self.slots() {
+                *slot = Value::NULL;
+            }
             let header = self.0.as_mut();
             let ty = ManuallyDrop::take(&mut header.ty);
-            drop(header.link.take().map(Row));
+            if let Some(origin) = header.link {
+                drop(Row(origin));
+            }
             header.link = ty.pool.first.replace(Some(self.0));
         }
     }

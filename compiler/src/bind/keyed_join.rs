@@ -2,10 +2,10 @@
 //!
 //! The other rows come from `#unique` windows or tables by their keys, so no tuple is built and no second index kept.
 
+use super::Binder;
 use super::input::{From, Rows};
 use super::kernels::in_row;
 use super::results::{Clauses, Sources};
-use super::Binder;
 use crate::catalog::Kind;
 use crate::ir::{Expr, Var};
 use crate::plan::{InputId, JoinStream, Key, Request, View};
@@ -55,7 +55,9 @@ impl Binder<'_> {
                 _ => return None,
             },
         };
-        let is_known = |value: &Expr| value.is_pure() && !value.can_fault() && value.free_vars().iter().all(|var| known.contains(var));
+        let is_known = |value: &Expr| {
+            value.is_pure() && !value.can_fault() && value.free_vars().iter().all(|var| known.contains(var))
+        };
         let split = self.split(from.var, conditions, is_known);
         let key = columns.iter().map(|column| split.value_of(*column)).collect::<Option<_>>()?;
         Some(self.ask(request, key, from.stream.row.ty.clone()))

@@ -60,19 +60,30 @@ impl Binder<'_> {
         require(draft.inputs[input.0 as usize].is_plain_filter(), "its rows do not come straight from a filter")?;
         require(!draft.directives.audited, "it is audited")?;
         require(!wants_leaving(select), "leaving results are wanted")?;
-        let reads_history = draft.requests.iter().any(|request| matches!(request, Request::Previous(..) | Request::Prior(..)));
+        let reads_history =
+            draft.requests.iter().any(|request| matches!(request, Request::Previous(..) | Request::Prior(..)));
         require(!reads_history && !draft.directives.iterable_unbound, "earlier rows are read")?;
         let held_back = select.output.is_some() || !select.order_by.is_empty() || select.limit.is_some();
-        require(!held_back && !select.distinct && select.delivery.is_empty(), "its results are held back, ordered or limited")?;
+        require(
+            !held_back && !select.distinct && select.delivery.is_empty(),
+            "its results are held back, ordered or limited",
+        )?;
         let own_state = select.into_table.is_none() && draft.directives.hint("reclaim_group_aged").is_none();
         require(own_state, "its groups are in a table, or are reclaimed")
     }
 
-    fn prunable(&self, select: &ast::Select<'_>, source: &Source, sources: &Sources, clauses: &Clauses) -> Result<Pruning, Reason> {
+    fn prunable(
+        &self,
+        select: &ast::Select<'_>,
+        source: &Source,
+        sources: &Sources,
+        clauses: &Clauses,
+    ) -> Result<Pruning, Reason> {
         let &Source::Input(input) = source else { return Err("it does not read exactly one stream") };
         self.prunable_stream(select, input)?;
         require(clauses.keys.iter().all(|key| key.absent.is_none()), "its groups are rolled up")?;
-        let window = pruned_window(self.statement.inputs[input.0 as usize].view.as_ref()).ok_or("its window keeps whole rows")?;
+        let window = pruned_window(self.statement.inputs[input.0 as usize].view.as_ref())
+            .ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
         let remembers = clauses.aggregates.iter().any(|aggregate| aggregate.function.remembers);
         require(window == PrunedWindow::None || !remembers, "an aggregate remembers rows that have left")?;

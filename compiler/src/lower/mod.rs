@@ -42,7 +42,8 @@ pub fn lower(
     let sizes = Sizes { words: layout.words() as u32, ..Sizes::default() };
     let mut lowering = Lowering { ops: Vec::new(), sizes, params, layout, vars: HashMap::new() };
     // A stream that is not simply in the frame is found once, before all else.
-    let (placement, found): (Vec<_>, Vec<_>) = placement.iter().cloned().partition(|(_, place)| !matches!(*place.node, Node::Ask { .. }));
+    let (placement, found): (Vec<_>, Vec<_>) =
+        placement.iter().cloned().partition(|(_, place)| !matches!(*place.node, Node::Ask { .. }));
     let placement = &placement[..];
     found.iter().for_each(|(var, place)| lowering.bind(*var, &place.substitute(placement)));
     let place = |all: &[Expr]| all.iter().map(|each| each.substitute(placement)).collect::<Vec<_>>();

@@ -91,7 +91,7 @@ pub(crate) struct Deployed {
 }
 
 /// Higher priority first, then order of deployment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Rank {
     priority: std::cmp::Reverse<i64>,
     serial: u64,
@@ -103,7 +103,7 @@ impl Deployed {
         let (audited, drops) = (plan.annotations.audit, plan.annotations.drop);
         Rc::new(Self {
             listeners: Listeners::new(audited),
- outbox: RefCell::new(Outbox::new(&plan.body)),
+            outbox: RefCell::new(Outbox::new(&plan.body)),
             audited,
             drops,
             rank,

@@ -1,13 +1,17 @@
 //! Handing a statement's results to the program.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 
-use smallvec::SmallVec;
+use indexmap::IndexMap;
 use tickweir_vm::{Fault, Row};
 
 use crate::EventRow;
-use crate::instance::Cx;
+use crate::deployment::Rank;
+use crate::dispatch::{Core, Lane};
+use crate::input::Delta;
+use crate::instance::{Cx, Instance};
 
 /// What one statement produced for one event or one instant.
 pub struct Batch<'a> {
@@ -40,7 +44,7 @@ impl<'a> Batch<'a> {
 
     /// Queues an event, which is processed before the engine returns to its caller.
     pub fn send(&self, event: EventRow) {
-        self.cx.route(event.0, crate::dispatch::Lane::Behind { precedence: 0 });
+        self.cx.route(event.0, Lane::Behind { precedence: 0 });
     }
 }
 
@@ -49,7 +53,7 @@ pub struct ListenerId(pub(crate) u64);
 
 type Listener = (ListenerId, Box<dyn FnMut(&Batch<'_>)>);
 
-pub(crate) struct Listeners(RefCell<SmallVec<[Listener; 1]>>);
+pub(crate) struct Listeners(RefCell<Vec<Listener>>);
 
 impl Listeners {
     /// `@Audit` is a listener, so that it costs other statements nothing.
@@ -61,11 +65,52 @@ impl Listeners {
     }
 
     pub fn add(&self, listener: Listener) {
-        self.0.borrow_mut().push(listener);
+        let mut listeners = self.0.borrow_mut();
+        listeners.reserve_exact(1);
+        listeners.push(listener);
     }
 
     pub fn remove(&self, id: ListenerId) {
         self.0.borrow_mut().retain(|(known, _)| *known != id);
+    }
+}
+
+/// Where one event or instant reaches several partitions, each statement's listeners still get one batch.
+#[derive(Default)]
+pub(crate) struct Gathered {
+    open: Cell<bool>,
+    /// Each with the first of its statement's instances to have results.
+    batches: RefCell<IndexMap<Rank, (Rc<Instance>, Delta)>>,
+}
+
+impl Gathered {
+    #[inline]
+    fn is_open(&self) -> bool {
+        self.open.get()
+    }
+
+    #[inline(never)]
+    fn add(&self, cx: Cx<'_>, entering: &[Row], leaving: &[Row]) {
+        if cx.has_listeners() {
+            let mut batches = self.batches.borrow_mut();
+            let (_, batch) = batches.entry(cx.site.deployed.rank).or_insert_with(|| (cx.instance(), Delta::default()));
+            batch.entering.extend_from_slice(entering);
+            batch.leaving.extend_from_slice(leaving);
+        }
+    }
+
+    /// Holds back the results of partitions while `round` runs.
+    #[inline]
+    pub fn during(&self, core: &Core, round: impl FnOnce()) {
+        let nested = self.open.replace(true);
+        round();
+        self.open.set(nested);
+        if !nested && !self.batches.borrow().is_empty() {
+            self.batches
+                .borrow_mut()
+                .drain(..)
+                .for_each(|(_, (instance, batch))| instance.cx(core).notify(&batch.entering, &batch.leaving));
+        }
     }
 }
 
@@ -78,6 +123,9 @@ impl Cx<'_> {
     /// A listener's panic is reported as the statement's fault, so that it cannot leave an event half processed.
     #[inline(always)]
     pub(crate) fn notify(self, entering: &[Row], leaving: &[Row]) {
+        if self.site.partition.is_some() && self.core.gathered.is_open() {
+            return self.core.gathered.add(self, entering, leaving);
+        }
         for (_, listener) in self.site.deployed.listeners.0.borrow_mut().iter_mut() {
             if catch_unwind(AssertUnwindSafe(|| listener(&Batch { entering, leaving, cx: self }))).is_err() {
                 self.fail(Fault::new("a listener panicked"));

@@ -14,7 +14,7 @@ thread_local! {
 }
 
 /// Keeps a value alive until `release`; `held` is the running kernel's count of such values.
-#[inline]
+#[inline(always)]
 fn hold(value: Value, held: &mut usize) {
     if value.tag() & tag::COUNTED != 0 {
         HELD.with_borrow_mut(|stack| stack.push(value));

@@ -281,7 +281,8 @@ impl Translator<'_> {
                 self.branch_if(condition, to);
             }
             Op::JumpUnless { condition, to } => {
-                let (condition, to) = (self.get(condition), self.label(to));
+                let gives_null = matches!(self.program.ops[self.program.marks[to.index()] + 1], Op::ConstNull { .. });
+                let (condition, to) = (self.get(condition), self.label_in(self.quick && !gives_null, to));
                 self.branch_unless(condition, to);
             }
             Op::JumpIfNull { value, to } => {
@@ -475,14 +476,24 @@ impl Translator<'_> {
     }
 
     fn branch_if(&mut self, condition: Ssa, to: Block) {
-        let next = self.block();
-        emit!(self.brif(condition, to, &[], next, &[]));
-        self.begin(next);
+        self.branch(to, |this, to, next| _ = emit!(this.brif(condition, to, &[], next, &[])));
     }
 
     fn branch_unless(&mut self, condition: Ssa, to: Block) {
+        self.branch(to, |this, to, next| _ = emit!(this.brif(condition, next, &[], to, &[])));
+    }
+
+    /// The quick copy leaves through a cold block of its own, where the registers are handed over.
+    fn branch(&mut self, to: Block, instruction: impl FnOnce(&mut Self, Block, Block)) {
         let next = self.block();
-        emit!(self.brif(condition, next, &[], to, &[]));
+        if self.quick && self.builder.func.layout.is_cold(to) {
+            let doorway = self.cold_block();
+            instruction(self, doorway, next);
+            self.begin(doorway);
+            self.leave_for(to);
+        } else {
+            instruction(self, to, next);
+        }
         self.begin(next);
     }
 
@@ -680,12 +691,16 @@ impl Translator<'_> {
         (emit!(self.load(F64, MEMORY, base, offset)), emit!(self.load(F64, MEMORY, base, offset + WORD_BYTES)))
     }
 
-    /// As [`Pair::sum`](crate::Pair::sum).
-    fn pair_sum(&mut self, a: Ssa, b: Ssa) -> (Ssa, Ssa) {
-        let high = emit!(self.fadd(a, b));
+    /// As [`Pair::sum`](crate::Pair::sum), of `a` and `b` or of `a` and `-b`.
+    fn pair_sum(&mut self, a: Ssa, b: Ssa, subtract: bool) -> (Ssa, Ssa) {
+        let high = if subtract { emit!(self.fsub(a, b)) } else { emit!(self.fadd(a, b)) };
         let b_part = emit!(self.fsub(high, a));
         let a_error = emit!(self.fsub(a, emit!(self.fsub(high, b_part))));
-        (high, emit!(self.fadd(a_error, emit!(self.fsub(b, b_part)))))
+        if subtract {
+            (high, emit!(self.fsub(a_error, emit!(self.fadd(b, b_part)))))
+        } else {
+            (high, emit!(self.fadd(a_error, emit!(self.fsub(b, b_part)))))
+        }
     }
 
     /// The state and the position of `words` in it, as the helpers take them.
@@ -696,9 +711,9 @@ impl Translator<'_> {
     fn sum_exact(&mut self, words: WordPair, src: FloatReg, remove: bool) {
         let offset = words.0 as i32 * WORD_BYTES;
         let (high, low) = self.load_pair(self.words(), offset);
-        let x = if remove { emit!(self.fneg(self.get(src))) } else { self.get(src) };
-        let (high, error) = self.pair_sum(high, x);
-        let (low, lost) = self.pair_sum(low, error);
+        let x = self.get(src);
+        let (high, error) = self.pair_sum(high, x, remove);
+        let (low, lost) = self.pair_sum(low, error, false);
         let inexact = emit!(self.fcmp(FloatCC::NotEqual, lost, emit!(self.f64const(0.0))));
         let spill = |this: &mut Self| {
             let ((state, word), bits) = (this.locate(words), this.bits_of(src));

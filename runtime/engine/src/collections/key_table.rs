@@ -77,19 +77,46 @@ impl<T> Default for KeyTable<T> {
 impl<T> KeyTable<T> {
     #[inline(always)]
     pub fn find(&self, key: Probe<'_>) -> Option<u32> {
+        self.entry(key).map(|(number, _)| number)
+    }
+
+    /// Most keys are one or two symbols or ids, and those are looked up without a call.
+    #[inline(always)]
+    fn entry(&self, key: Probe<'_>) -> Option<(u32, &T)> {
         match key {
-            // PERF: most keys are one symbol or id, and this much is small enough to be inlined.
-            Probe::Values([only]) if only.is_plain() => {
-                let same = |number: &u32| self.key(*number).first().is_some_and(|known| known.has_bits_of(only));
-                self.numbers.find(self.seed.hash_one(only), same).copied()
+            Probe::Values([only]) if only.is_plain() => self.plain_entry([only]),
+            Probe::Columns(row, &[first, second])
+                if let pair = [&row[first as usize], &row[second as usize]]
+                    && pair.iter().all(|value| value.is_plain()) =>
+            {
+                self.plain_entry(pair)
             }
-            _ => self.find_any(key),
+            Probe::Values(values) => self.any_entry(values, None),
+            Probe::Columns(row, slots) => self.any_entry(row, Some(slots)),
         }
     }
 
+    #[inline(always)]
+    fn plain_entry<const N: usize>(&self, key: [&Value; N]) -> Option<(u32, &T)> {
+        let mut hasher = self.seed.build_hasher();
+        for value in key {
+            value.hash(&mut hasher);
+        }
+        for &number in self.numbers.iter_hash(hasher.finish()) {
+            let (known, value) = &self.entries[number as usize];
+            if known.first_chunk::<N>().is_some_and(|known| (0..N).all(|part| known[part].has_bits_of(key[part]))) {
+                return Some((number, value));
+            }
+        }
+        None
+    }
+
+    /// Takes the probe in registers, so that the quick cases need not build it in memory.
     #[inline(never)]
-    fn find_any(&self, key: Probe<'_>) -> Option<u32> {
-        self.numbers.find(key.hash(&self.seed), #[inline(always)] |number| key.is(self.key(*number))).copied()
+    fn any_entry(&self, values: &[Value], slots: Option<&[u32]>) -> Option<(u32, &T)> {
+        let key = slots.map_or(Probe::Values(values), |slots| Probe::Columns(values, slots));
+        let number = *self.numbers.find(key.hash(&self.seed), |number| key.is(self.key(*number)))?;
+        Some((number, &self[number]))
     }
 
     /// The entry of a table whose keys have no values.
@@ -100,7 +127,7 @@ impl<T> KeyTable<T> {
 
     #[inline(always)]
     pub fn get(&self, key: Probe<'_>) -> Option<&T> {
-        self.find(key).map(|number| &self[number])
+        self.entry(key).map(|(_, value)| value)
     }
 
     #[inline(always)]

@@ -178,7 +178,7 @@ impl FilterIndex {
     }
 
     /// The match, where there cannot be more than one; otherwise `None`, and `collect` must be asked.
-    // PERF: with no list to fill, sort and empty, this saves each event of `vwap-1000` a fifth of its instructions.
+    // PERF: with no list to fill, sort and empty, this is the cheapest way to a statement.
     #[inline(always)]
     pub(super) fn sole_match(&self, core: &Core, route: &Route, row: &Row) -> Option<Option<(Rc<Instance>, Port)>> {
         let ([table], []) = (&route.tables[..], &route.ty.supertypes[..]) else { return None };
@@ -210,8 +210,13 @@ impl FilterIndex {
         for table in &route.tables {
             let Some(bucket) = table.bucket(row) else { continue };
             match &bucket.ranges {
-                Some(ranges) => self.offer_in_range(table, bucket, ranges, row, &mut |entry| entry.offer(core, row, upcast, matches)),
-                None => bucket.entries.iter().for_each(#[inline(always)] |entry| entry.offer(core, row, upcast, matches)),
+                Some(ranges) => self
+                    .offer_in_range(table, bucket, ranges, row, &mut |entry| entry.offer(core, row, upcast, matches)),
+                None => {
+                    for entry in &bucket.entries {
+                        entry.offer(core, row, upcast, matches);
+                    }
+                }
             }
         }
     }
@@ -236,15 +241,22 @@ impl Table {
     fn bucket(&self, row: &Row) -> Option<&Bucket> {
         match &self.shape.key.key {
             Key::Columns(slots) if slots.is_empty() => self.buckets.only(),
-            _ => with_shared_key(&self.shape.key, row, #[inline(always)] |key| self.buckets.get(key)),
+            Key::Columns(slots) => self.buckets.get(Probe::of_columns(row.values(), slots)),
+            Key::Computed(..) => self.computed_bucket(row),
         }
+    }
+
+    #[inline(never)]
+    fn computed_bucket(&self, row: &Row) -> Option<&Bucket> {
+        with_shared_key(&self.shape.key, row, |key| self.buckets.get(key))
     }
 }
 
 impl Entry {
     #[inline(always)]
     fn admits(&self, core: &Core, row: &Row) -> bool {
-        self.instance.cx(core).passes(self.residual.as_ref(), row, self.other.as_ref().map_or(&[], Row::values))
+        let Some(residual) = &self.residual else { return true };
+        self.instance.cx(core).passes(Some(residual), row, self.other.as_ref().map_or(&[], Row::values))
     }
 
     #[inline(always)]

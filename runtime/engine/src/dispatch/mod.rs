@@ -25,6 +25,7 @@ use self::timers::Due;
 pub(crate) use self::timers::{TimerId, Timers};
 use crate::input::Updates;
 use crate::instance::{Instance, Port, Shared, Signal, Site};
+use crate::listener::Gathered;
 use crate::{Error, StatementFault, context};
 
 /// The most faults that one call reports.
@@ -38,6 +39,7 @@ pub(crate) struct Core {
     now: Cell<i64>,
     /// Whether there is anything in the queue, or a fault to report.
     attention: Cell<bool>,
+    has_notices: Cell<bool>,
     pub settings: Settings,
     pub filters: RefCell<FilterIndex>,
     pub timers: RefCell<Timers>,
@@ -46,6 +48,7 @@ pub(crate) struct Core {
     /// Variables, named windows, tables and contexts, by their definition's address and their partition's number.
     pub shared: RefCell<BTreeMap<(usize, u64), Shared>>,
     pub user_windows: crate::windows::UserWindows,
+    pub gathered: Gathered,
     serial: Cell<u64>,
     /// Tells this engine from others.
     pub identity: Rc<()>,
@@ -105,7 +108,7 @@ impl Core {
     #[inline(never)]
     fn conclude(&self, row: &Row, known: bool) -> Result<(), Error> {
         if !known {
-            return Err(Error::Refused(format!("this engine does not have, or no longer has, the event type `{}`", row.ty().name)));
+            return Err(Error::Refused(unknown_type(row)));
         }
         self.drain();
         if self.attention.get() { self.take_faults() } else { Ok(()) }
@@ -163,7 +166,7 @@ impl Core {
 
     #[inline]
     fn run(&self, row: &Row, matches: &mut Vec<Match>) {
-        if let [first, second] = &matches[..] {
+        if let ([first, second], []) = (&matches[..], &row.ty().supertypes[..]) {
             // An event that has found its partition need not wake the context, nor be sorted.
             if context::is_needless(&first.instance.site, first.port, &second.instance.site) {
                 matches.swap_remove(0);
@@ -172,7 +175,7 @@ impl Core {
             }
         }
         if matches.len() > 1 {
-            self.run_many(row, matches);
+            self.gathered.during(self, || self.run_many(row, matches));
         } else if let Some(only) = matches.pop() {
             only.instance.deliver(self, only.port, Signal::Event(only.upcast.as_ref().unwrap_or(row)), true);
         }
@@ -180,8 +183,9 @@ impl Core {
 
     #[inline(never)]
     fn run_many(&self, row: &Row, matches: &mut Vec<Match>) {
-        matches.sort_unstable_by_key(|found| {
-            (found.instance.site.order(), found.instance.site.phase(found.port, &self.settings), found.serial)
+        let within_turn = |found: &Match| (found.instance.site.phase(found.port, &self.settings), found.serial);
+        matches.sort_unstable_by(|a, b| {
+            a.instance.site.order().cmp(&b.instance.site.order()).then_with(|| within_turn(a).cmp(&within_turn(b)))
         });
         for turn in matches.chunk_by(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
             for (position, found) in turn.iter().enumerate() {
@@ -203,9 +207,13 @@ impl Core {
     #[inline(never)]
     pub fn drain(&self) {
         loop {
-            self.tell_consumers();
+            if self.has_notices.take() {
+                self.tell_consumers();
+            }
             let Some(row) = self.next_queued() else { break };
-            self.dispatch(&row);
+            if !self.dispatch(&row) {
+                self.report(StatementFault { statement: "a listener".to_owned(), message: unknown_type(&row) });
+            }
         }
         self.attention.set(!self.faults.borrow().is_empty());
     }
@@ -229,7 +237,8 @@ impl Core {
         // What fell due before a partition's end fires while the partition is still there.
         let overdue = self.timers.borrow().next_due().is_some_and(|first| first < time);
         let is_context = |instance: &Instance| matches!(instance.site.deployed.plan.body, Body::Context(_));
-        due.chunk_by_mut(|a, b| !overdue || is_context(&a.instance) || !is_context(&b.instance)).for_each(|run| self.fire(run));
+        let runs = due.chunk_by_mut(|a, b| !overdue || is_context(&a.instance) || !is_context(&b.instance));
+        self.gathered.during(self, || runs.for_each(|run| self.fire(run)));
         due.clear();
         self.due.set(due);
         if self.attention.get() {
@@ -249,6 +258,11 @@ impl Core {
             turn[0].instance.settle(self);
         }
     }
+}
+
+#[cold]
+fn unknown_type(row: &Row) -> String {
+    format!("this engine does not have, or no longer has, the event type `{}`", row.ty().name)
 }
 
 /// The event that a filter's row stands for. A variant's row is itself the event.

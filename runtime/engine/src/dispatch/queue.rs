@@ -28,13 +28,19 @@ pub(crate) enum Lane {
 
 #[derive(Default)]
 pub(super) struct Queue {
-    ahead: VecDeque<(Row, u32)>,
-    behind: VecDeque<(Row, u32, i64)>,
+    /// Highest precedence first.
+    events: VecDeque<Queued>,
     notices: Vec<Notice>,
     /// Of the event being processed.
     depth: u32,
     /// The statements that have inserted deep in a chain.
     suspects: BTreeSet<Rc<str>>,
+}
+
+struct Queued {
+    row: Row,
+    precedence: i64,
+    depth: u32,
 }
 
 struct Notice {
@@ -67,6 +73,7 @@ impl Consumers {
                 Some(Notice { instance: instance.upgrade()?, port: *port, delta: delta.clone() })
             };
             core.queue.borrow_mut().notices.extend(consumers.values().filter_map(notice));
+            core.has_notices.set(true);
             core.attention.set(true);
         }
     }
@@ -74,44 +81,48 @@ impl Consumers {
 
 impl Cx<'_> {
     /// Queues an event.
-    #[inline]
+    #[inline(always)]
     pub fn route(self, row: Row, lane: Lane) {
         let mut queue = self.core.queue.borrow_mut();
-        let depth = queue.depth + 1;
-        if depth > DEEP {
-            queue.suspects.insert(self.plan().name.clone());
-        }
-        match lane {
-            Lane::Ahead => queue.ahead.push_back((row, depth)),
-            Lane::Behind { precedence } if queue.behind.back().is_none_or(|last| last.2 >= precedence) => {
-                queue.behind.push_back((row, depth, precedence));
-            }
-            Lane::Behind { precedence } => {
-                let place = queue.behind.partition_point(|waiting| waiting.2 >= precedence);
-                queue.behind.insert(place, (row, depth, precedence));
-            }
+        let precedence = if let Lane::Behind { precedence } = lane { precedence.min(i64::MAX - 1) } else { i64::MAX };
+        let event = Queued { row, precedence, depth: queue.depth + 1 };
+        if event.depth <= DEEP && queue.events.back().is_none_or(|last| last.precedence >= precedence) {
+            queue.events.push_back(event);
+        } else {
+            queue.insert(event, &self.plan().name);
         }
         self.core.attention.set(true);
     }
 }
 
+impl Queue {
+    #[inline(never)]
+    fn insert(&mut self, event: Queued, statement: &Rc<str>) {
+        if event.depth > DEEP {
+            self.suspects.insert(statement.clone());
+        }
+        self.events.insert(self.events.partition_point(|waiting| waiting.precedence >= event.precedence), event);
+    }
+}
+
 impl Core {
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_queued(&self) -> Option<Row> {
         let mut queue = self.queue.borrow_mut();
-        let next = queue.ahead.pop_front().or_else(|| queue.behind.pop_front().map(|(row, depth, _)| (row, depth)));
-        queue.depth = next.as_ref().map_or(0, |(_, depth)| *depth);
-        let endless =
-            queue.depth > DEEP && (queue.depth > DEPTH_MAX || queue.ahead.len() + queue.behind.len() > DEEP_EVENTS_MAX);
-        if endless {
+        let Some(Queued { row, depth, .. }) = queue.events.pop_front() else {
+            queue.depth = 0;
+            if !queue.suspects.is_empty() {
+                queue.suspects.clear();
+            }
+            return None;
+        };
+        queue.depth = depth;
+        if depth > DEEP && (depth > DEPTH_MAX || queue.events.len() > DEEP_EVENTS_MAX) {
             drop(queue);
             self.stop_cycle();
             return None;
         }
-        if next.is_none() && !queue.suspects.is_empty() {
-            queue.suspects.clear();
-        }
-        next.map(|(row, _)| row)
+        Some(row)
     }
 
     #[cold]
@@ -129,7 +140,7 @@ impl Core {
     }
 
     /// Each consumer gets one turn, with the changes of each window as one.
-    #[inline]
+    #[inline(never)]
     pub(super) fn tell_consumers(&self) {
         let mut rounds = 0;
         while !self.queue.borrow().notices.is_empty() {

@@ -82,7 +82,8 @@ impl Timers {
             self.by_time.range(..=now).flat_map(|(_, instant)| self.links.iter(self.instants[*instant as usize].1))
         {
             let timer = &self.timers[number as usize];
-            let (id, time) = (TimerId { number, generation: timer.generation }, self.instants[timer.instant as usize].0);
+            let (id, time) =
+                (TimerId { number, generation: timer.generation }, self.instants[timer.instant as usize].0);
             due.push(Due { id, time, instance: timer.instance.clone(), port: timer.port });
         }
     }

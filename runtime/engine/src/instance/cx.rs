@@ -91,10 +91,12 @@ impl<'a> Cx<'a> {
     /// Whether a row meets a condition, if there is one.
     #[inline(always)]
     pub fn passes(self, condition: Option<&Kernel>, row: &Row, other: &[Value]) -> bool {
-        condition.is_none_or(|kernel| self.run(kernel, &mut Frame { row: Some(row), other, ..self.frame() }))
+        let Some(kernel) = condition else { return true };
+        self.run(kernel, &mut Frame { row: Some(row), other, ..self.frame() })
     }
 
     /// What a kernel writes to `out[0]`; null if it does not pass.
+    #[inline(never)]
     pub fn evaluate(self, kernel: &Kernel, row: Option<&Row>, other: &[Value]) -> Value {
         let mut out = [Value::NULL];
         let passed = self.run(kernel, &mut Frame { row, other, out: &mut out, ..self.frame() });
@@ -121,9 +123,7 @@ impl<'a> Cx<'a> {
     /// The result of a select list, if its kernel passes. `frame` has all but `out`.
     #[inline]
     pub fn select(self, kernel: &Kernel, shape: &Shape, frame: Frame<'_>) -> Option<Row> {
-        let Frame { row, other, params, saved, state, group, host, .. } = frame;
-        let run =
-            |out: &mut [Value]| self.run(kernel, &mut Frame { row, other, params, saved, out, state, group, host });
+        let run = |out: &mut [Value]| self.run(kernel, &mut frame.writing(out));
         if shape.whole {
             let mut out = [Value::NULL];
             run(&mut out).then(|| out[0].as_row().cloned())?
@@ -138,7 +138,9 @@ impl<'a> Cx<'a> {
     pub fn with_key<T>(self, key: &Key, row: &Row, other: &[Value], then: impl FnOnce(Probe<'_>) -> T) -> Option<T> {
         match key {
             Key::Columns(slots) => Some(then(Probe::of_columns(row.values(), slots))),
-            Key::Computed(kernel, width) => Some(then(Probe::Values(&self.values(kernel, *width, Some(row), other)?))),
+            Key::Computed(kernel, width) => {
+                Some(then(Probe::Values(&self.values(kernel, *width, Some(row), other)?)))
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use tickweir_compiler::catalog::Definition;
 use tickweir_compiler::plan::{Body, PrunedWindow, Reader};
 use tickweir_vm::{Row, Value};
 
-pub(crate) use self::cx::Cx;
+pub(crate) use self::cx::{Cx, nulls};
 use crate::context::{self, Partition};
 use crate::deployment::{Deployed, Rank};
 use crate::dispatch::Core;
@@ -109,9 +109,45 @@ pub(crate) fn shared_key(definition: &Rc<Definition>, partition: Option<&Partiti
 }
 
 #[repr(C)]
-pub(crate) struct Instance<O: ?Sized = dyn Operator> {
+pub(crate) struct Instance {
     pub site: Site,
-    operator: RefCell<O>,
+    operator: RefCell<Held>,
+}
+
+/// The small operators that rule sets have thousands of lie within the instance, and are called directly.
+enum Held {
+    Rolling(pruned::Rolling),
+    Unwindowed(pruned::Unwindowed),
+    Boxed(Box<dyn Operator>),
+}
+
+impl Held {
+    fn new(body: &Body) -> Self {
+        Self::Boxed(match body {
+            Body::Pruned(plan) => match (plan.window, &plan.replace) {
+                (PrunedWindow::None, _) => return Self::Unwindowed(pruned::Unwindowed::new(plan)),
+                (_, Some(replace)) => return Self::Rolling(pruned::Rolling::new(plan, replace)),
+                (window, _) if window.is_batch() => Box::new(pruned::Batched::new(plan)),
+                _ => Box::new(pruned::Sliding::new(plan)),
+            },
+            Body::Query(query) => Box::new(select::Select::new(query)),
+            Body::Variable { .. } => Box::new(variable::Keeper),
+            Body::Trigger(trigger) => Box::new(store::Triggered::new(trigger)),
+            Body::Context(plan) => Box::new(context::Controller::new(plan)),
+            Body::Inert | Body::Window { .. } | Body::Table { .. } | Body::Index { .. } | Body::UpdateIstream(_) => {
+                Box::new(store::Keeper)
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn get(&mut self) -> &mut dyn Operator {
+        match self {
+            Self::Rolling(operator) => operator,
+            Self::Unwindowed(operator) => operator,
+            Self::Boxed(operator) => operator.as_mut(),
+        }
+    }
 }
 
 pub(crate) struct Site {
@@ -183,7 +219,7 @@ impl Instance {
         let of_subquery = |input: &&Input| matches!(input.plan(cx).reader, Reader::Subquery(_));
         instance.site.subqueries().iter().for_each(|subquery| subquery.start(cx));
         instance.site.inputs().iter().filter(of_subquery).for_each(|input| input.start(cx, &instance));
-        instance.operator.borrow_mut().start(cx);
+        instance.operator.borrow_mut().get().start(cx);
         instance.site.inputs().iter().filter(|input| !of_subquery(input)).for_each(|input| input.start(cx, &instance));
         instance.settle(core);
         instance
@@ -191,9 +227,6 @@ impl Instance {
 
     /// An instance that nothing reaches yet.
     pub fn assemble(deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>, uses: Box<[Shared]>) -> Rc<Instance> {
-        fn with<O: Operator + 'static>(site: impl FnOnce(Weak<Instance>) -> Site, operator: O) -> Rc<Instance> {
-            Rc::<Instance<O>>::new_cyclic(|me| Instance { site: site(me.clone()), operator: RefCell::new(operator) })
-        }
         let plan = &deployed.plan;
         let has_parts = !(plan.inputs.is_empty() && plan.subqueries.is_empty() && uses.is_empty());
         let parts = has_parts.then(|| {
@@ -206,31 +239,11 @@ impl Instance {
         });
         let partition = if let Body::Context(plan) = &plan.body { Some(Partition::cursor(plan)) } else { partition };
         let (deployed, params, alive) = (deployed.clone(), plan.params.clone(), Cell::new(true));
-        let site = |me| Site {
-            deployed,
-            params,
-            partition,
-            me,
-            parts,
-            alive,
-            unsettled: Cell::new(false),
-            leaving: Cell::new(false),
-        };
-        match &plan.body {
-            Body::Query(query) => with(site, select::Select::new(query)),
-            Body::Pruned(plan) => match (plan.window, &plan.replace) {
-                (PrunedWindow::None, _) => with(site, pruned::Unwindowed::new(plan)),
-                (_, Some(replace)) => with(site, pruned::Rolling::new(plan, replace)),
-                (window, _) if window.is_batch() => with(site, pruned::Batched::new(plan)),
-                _ => with(site, pruned::Sliding::new(plan)),
-            },
-            Body::Variable { .. } => with(site, variable::Keeper),
-            Body::Trigger(trigger) => with(site, store::Triggered::new(trigger)),
-            Body::Context(plan) => with(site, context::Controller::new(plan)),
-            Body::Inert | Body::Window { .. } | Body::Table { .. } | Body::Index { .. } | Body::UpdateIstream(_) => {
-                with(site, store::Keeper)
-            }
-        }
+        let (operator, unsettled, leaving) = (RefCell::new(Held::new(&plan.body)), Cell::new(false), Cell::new(false));
+        Rc::new_cyclic(|me| Instance {
+            site: Site { deployed, params, partition, me: me.clone(), parts, alive, unsettled, leaving },
+            operator,
+        })
     }
 
     #[inline]
@@ -245,7 +258,11 @@ impl Instance {
             return;
         }
         if port.input >= Port::OPERATOR {
-            self.operator.borrow_mut().signal_at(self.cx(core), port, signal);
+            match (&mut *self.operator.borrow_mut(), signal) {
+                (Held::Rolling(operator), Signal::Event(row)) => operator.arrive(self.cx(core), row),
+                (Held::Unwindowed(operator), Signal::Event(row)) => operator.arrive(self.cx(core), row),
+                (held, _) => held.get().signal_at(self.cx(core), port, signal),
+            }
         } else {
             self.site.inputs()[port.input as usize].receive(self.cx(core), self, port.token, signal);
         }
@@ -266,7 +283,7 @@ impl Instance {
     fn settle_now(&self, cx: Cx<'_>) {
         self.site.inputs().iter().for_each(|input| input.settle(cx, self));
         self.site.unsettled.set(false);
-        self.operator.borrow_mut().settle(cx);
+        self.operator.borrow_mut().get().settle(cx);
     }
 
     /// Hands what an input has produced to whoever reads it.
@@ -274,22 +291,24 @@ impl Instance {
     pub fn read(&self, cx: Cx<'_>, reader: Reader, delta: &Delta) {
         match reader {
             Reader::Subquery(subquery) => self.site.subqueries()[subquery].update(cx, delta),
+            // A keyed join's other streams are only looked up.
+            Reader::Stream(_) if matches!(cx.plan().body, Body::Pruned(_)) => {}
             Reader::Stream(stream) => {
                 cx.settle_later();
-                self.operator.borrow_mut().update(cx, stream, delta);
+                self.operator.borrow_mut().get().update(cx, stream, delta);
             }
         }
     }
 
     pub fn rows(&self, core: &Core) -> Vec<Row> {
-        self.operator.borrow_mut().rows(self.cx(core))
+        self.operator.borrow_mut().get().rows(self.cx(core))
     }
 
     /// Gives the results that are due when a partition ends. `stop` must follow.
     pub fn terminate(&self, core: &Core) {
         if self.site.alive.get() {
             self.settle(core);
-            self.operator.borrow_mut().terminate(self.cx(core));
+            self.operator.borrow_mut().get().terminate(self.cx(core));
         }
     }
 
@@ -298,7 +317,7 @@ impl Instance {
             return;
         }
         let (cx, deployed) = (self.cx(core), &self.site.deployed);
-        self.operator.borrow_mut().stop(cx);
+        self.operator.borrow_mut().get().stop(cx);
         self.site.inputs().iter().for_each(|input| input.stop(cx));
         if let Body::Variable { variable: defined, .. }
         | Body::Window { window: defined, .. }

@@ -40,7 +40,17 @@ impl Batched {
         };
         let reference = if let PrunedWindow::TimeBatch { reference, .. } = plan.window { reference } else { None };
         let (keys, is_filling, (timer, filter)) = (initial_keys(plan), vec![false], Default::default());
-        Self { plan: plan.clone(), keys, is_filling, filling: batch(), ended: batch(), arrivals: 0, reference, timer, filter }
+        Self {
+            plan: plan.clone(),
+            keys,
+            is_filling,
+            filling: batch(),
+            ended: batch(),
+            arrivals: 0,
+            reference,
+            timer,
+            filter,
+        }
     }
 
     #[inline(always)]
@@ -52,7 +62,10 @@ impl Batched {
             self.is_filling.resize(groups.max(self.is_filling.len()), false);
         });
         if group != NO_GROUP
-            && cx.run(&plan.enter, &mut Frame { row: Some(row), state: Some(&mut self.filling.state), group, ..cx.frame() })
+            && cx.run(
+                &plan.enter,
+                &mut Frame { row: Some(row), state: Some(&mut self.filling.state), group, ..cx.frame() },
+            )
             && !std::mem::replace(&mut self.is_filling[group as usize], true)
         {
             self.filling.groups.push(group);

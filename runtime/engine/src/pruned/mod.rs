@@ -9,7 +9,7 @@ mod rolling;
 mod sliding;
 mod unwindowed;
 
-use tickweir_compiler::plan::Pruned;
+use tickweir_compiler::plan::{Key, Pruned};
 use tickweir_vm::Row;
 
 pub(crate) use self::batched::Batched;
@@ -30,8 +30,21 @@ fn group_of(cx: Cx<'_>, plan: &Pruned, keys: &mut KeyTable<()>, row: &Row, added
         return NO_GROUP;
     }
     let Some(key) = &plan.key else { return 0 };
-    let found = cx.with_key(key, row, &[], #[inline(always)] |key| keys.find(key).ok_or_else(|| keys.insert(key, ())));
-    found.map_or(NO_GROUP, |found| found.inspect_err(|new| added(*new as usize + 1)).unwrap_or_else(|new| new))
+    let known = cx
+        .with_key(
+            key,
+            row,
+            &[],
+            #[inline(always)]
+            |key| keys.find(key),
+        )
+        .unwrap_or(Some(NO_GROUP));
+    known.unwrap_or_else(|| add_group(cx, key, keys, row).inspect(|new| added(*new as usize + 1)).unwrap_or(NO_GROUP))
+}
+
+#[cold]
+fn add_group(cx: Cx<'_>, key: &Key, keys: &mut KeyTable<()>, row: &Row) -> Option<u32> {
+    cx.with_key(key, row, &[], |key| keys.find_or_insert(key, || ()))
 }
 
 /// Without a `group by`, group zero is there from the start.

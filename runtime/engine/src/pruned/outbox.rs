@@ -11,13 +11,14 @@ use crate::instance::Cx;
 
 #[repr(C)]
 pub(crate) struct Outbox {
-    /// The first `count` are results; the rest wait to be written.
-    rows: SmallVec<[Row; 1]>,
-    count: usize,
+    /// What is written for a result that comes alone. Its type is the result's, or for a result that is an existing
+    /// row, that of a holder.
+    lone: Row,
     /// Whether results are new rows that only listeners get.
     plain: bool,
-    /// What kernels write: the result, or a holder for a result that is an existing row.
-    written: Rc<RowType>,
+    /// The first `count` are results; the rest wait to be written.
+    rows: Vec<Row>,
+    count: usize,
 }
 
 impl Outbox {
@@ -28,7 +29,21 @@ impl Outbox {
             Body::Pruned(plan) => (plan.delivery.insert.is_none(), plan.shape.ty.clone()),
             _ => (false, Rc::default()),
         };
-        Self { rows: SmallVec::new(), count: 0, plain, written }
+        Self { lone: Row::new(&written), plain, rows: Vec::new(), count: 0 }
+    }
+
+    /// As `run` and then `deliver`, for the only result of a turn.
+    #[inline(always)]
+    pub fn run_alone(&mut self, cx: Cx<'_>, plan: &Pruned, kernel: &Kernel, frame: Frame<'_>) -> Result<(), Fault> {
+        if !kernel.run(&mut frame.writing(self.lone.recycle()))? {
+            return Ok(());
+        }
+        if self.plain {
+            cx.notify(std::slice::from_ref(&self.lone), &[]);
+        } else {
+            give_away(cx, plan, std::slice::from_mut(&mut self.lone));
+        }
+        Ok(())
     }
 
     /// Runs a kernel that ends in the select list, and keeps its result if it passes. `frame` has all but `out`.
@@ -37,20 +52,26 @@ impl Outbox {
         if self.count == self.rows.len() {
             self.add_row();
         }
-        let Frame { row, other, params, saved, state, group, host, .. } = frame;
-        let out = self.rows[self.count].recycle();
-        self.count += usize::from(kernel.run(&mut Frame { row, other, params, saved, out, state, group, host })?);
+        let passed = kernel.run(&mut frame.writing(self.rows[self.count].recycle()))?;
+        self.count += usize::from(passed);
         Ok(())
     }
 
-    #[inline(never)]
+    #[cold]
     fn add_row(&mut self) {
-        self.rows.push(Row::new(&self.written));
+        self.rows.push(Row::new(self.lone.ty()));
     }
 
     /// Adds the result of a group, or of what the window has `saved` of a row.
     #[inline(always)]
-    pub fn select(&mut self, cx: Cx<'_>, plan: &Pruned, (state, group): (&mut State, u32), key: &[Value], saved: &mut [Value]) {
+    pub fn select(
+        &mut self,
+        cx: Cx<'_>,
+        plan: &Pruned,
+        (state, group): (&mut State, u32),
+        key: &[Value],
+        saved: &mut [Value],
+    ) {
         if let Some(select) = &plan.select {
             cx.report(self.run(select, Frame { other: key, saved, state: Some(state), group, ..cx.frame() }));
         }
@@ -58,35 +79,39 @@ impl Outbox {
 
     #[inline(always)]
     pub fn deliver(&mut self, cx: Cx<'_>, plan: &Pruned) {
-        match self.count {
-            0 => {}
-            _ if self.plain => cx.notify(&self.rows[..std::mem::take(&mut self.count)], &[]),
-            _ => self.give_away(cx, plan),
-        }
-    }
-
-    #[inline(never)]
-    fn give_away(&mut self, cx: Cx<'_>, plan: &Pruned) {
-        let count = self.unwrap(plan);
-        cx.notify(&self.rows[..count], &[]);
-        for row in &mut self.rows[..count] {
-            let result = std::mem::replace(row, Row::new(&self.written));
-            plan.delivery.insert.as_ref().inspect(|insert| cx.insert(insert, result));
+        match &mut self.rows[..std::mem::take(&mut self.count)] {
+            [] => {}
+            results if self.plain => cx.notify(results, &[]),
+            results => give_away(cx, plan, results),
         }
     }
 
     pub fn take(&mut self, plan: &Pruned) -> Vec<Row> {
-        let count = self.unwrap(plan);
-        self.rows.drain(..count).collect()
+        self.rows[..std::mem::take(&mut self.count)].iter_mut().map(|written| take_result(plan, written)).collect()
     }
+}
 
-    /// Ends the turn: puts each result in place of its holder, and says how many there are.
-    #[inline]
-    fn unwrap(&mut self, plan: &Pruned) -> usize {
-        for holder in self.rows[..self.count].iter_mut().filter(|_| plan.shape.whole) {
-            *holder = holder.values()[0].as_row().unwrap_or(holder).clone();
-        }
-        std::mem::take(&mut self.count)
+/// Leaves `written` ready to be written again.
+#[inline(always)]
+fn take_result(plan: &Pruned, written: &mut Row) -> Row {
+    if plan.shape.whole
+        && let Some(held) = std::mem::take(&mut written.make_mut()[0]).as_row()
+    {
+        return held.clone();
+    }
+    let blank = Row::new(written.ty());
+    std::mem::replace(written, blank)
+}
+
+#[inline(never)]
+fn give_away(cx: Cx<'_>, plan: &Pruned, written: &mut [Row]) {
+    let insert = |result| plan.delivery.insert.as_ref().inspect(|insert| cx.insert(insert, result));
+    if cx.has_listeners() {
+        let results: SmallVec<[Row; 4]> = written.iter_mut().map(|written| take_result(plan, written)).collect();
+        cx.notify(&results, &[]);
+        results.into_iter().for_each(|result| _ = insert(result));
+    } else {
+        written.iter_mut().for_each(|written| _ = insert(take_result(plan, written)));
     }
 }
 

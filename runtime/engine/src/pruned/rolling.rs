@@ -7,7 +7,7 @@ use tickweir_vm::{Frame, Kernel, Row, State};
 
 use super::ring::Ring;
 use crate::dispatch::FilterHandle;
-use crate::instance::{Cx, Operator, Port, Signal};
+use crate::instance::{Cx, Operator, Port};
 
 /// Rule sets have thousands of these, so an event reads nothing of the plan: that would be one more cache miss.
 #[repr(C)]
@@ -24,20 +24,23 @@ impl Rolling {
         let (ring, state) = (Ring::new(plan), State::new(&plan.layout));
         Self { replace: replace.clone(), ring, state, plan: plan.clone(), filter: FilterHandle::default() }
     }
+
+    #[inline(always)]
+    pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+        let (kernel, saved) = if self.ring.is_full() {
+            (&self.replace, self.ring.rotate())
+        } else {
+            (&self.plan.enter, self.ring.push())
+        };
+        let frame = Frame { row: Some(row), saved, state: Some(&mut self.state), ..cx.frame() };
+        cx.report(cx.outbox().run_alone(cx, &self.plan, kernel, frame));
+    }
 }
 
 impl Operator for Rolling {
     fn start(&mut self, cx: Cx<'_>) {
         self.state.reserve(1);
         self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
-    }
-
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        let Signal::Event(row) = signal else { return };
-        let (kernel, saved) = if self.ring.is_full() { (&self.replace, self.ring.rotate()) } else { (&self.plan.enter, self.ring.push()) };
-        let mut outbox = cx.outbox();
-        cx.report(outbox.run(kernel, Frame { row: Some(row), saved, state: Some(&mut self.state), ..cx.frame() }));
-        outbox.deliver(cx, &self.plan);
     }
 
     fn stop(&mut self, cx: Cx<'_>) {
@@ -49,7 +52,8 @@ impl Operator for Rolling {
         if plan.per_group {
             outbox.select(cx, plan, (&mut self.state, 0), &[], &mut []);
         } else {
-            (0..self.ring.len()).for_each(|index| outbox.select(cx, plan, (&mut self.state, 0), &[], self.ring.entry(index)));
+            (0..self.ring.len())
+                .for_each(|index| outbox.select(cx, plan, (&mut self.state, 0), &[], self.ring.entry(index)));
         }
         outbox.take(plan)
     }

@@ -80,18 +80,21 @@ impl Sliding {
             self.note_departure(cx, cx.now().saturating_add(millis));
         }
         let (saved, mut outbox) = (self.ring.push(), cx.outbox());
+        let alone = left == NO_GROUP || left == group;
         if group != NO_GROUP {
             self.groups.tallies[group as usize].rows += 1;
             let frame = Frame { row: Some(row), saved, state: Some(&mut self.groups.state), group, ..cx.frame() };
-            if let Err(fault) = outbox.run(&self.plan.enter, frame) {
+            let (plan, enter) = (&self.plan, &self.plan.enter);
+            let outcome = if alone { outbox.run_alone(cx, plan, enter, frame) } else { outbox.run(enter, frame) };
+            if let Err(fault) = outcome {
                 group = self.after_fault(cx, fault, row, group, left);
             }
         }
         self.homes.push_back(group);
         if left != NO_GROUP && left != group {
             self.groups.report(cx, &self.plan, &mut outbox, left);
+            outbox.deliver(cx, &self.plan);
         }
-        outbox.deliver(cx, &self.plan);
     }
 
     /// The group that the row is in after all: none if it was its inputs that faulted, and not the select list.
@@ -145,7 +148,12 @@ impl Sliding {
         while let Some((_, count)) = self.departures.pop_front_if(|(time, _)| *time <= cx.now()) {
             for _ in 0..count {
                 let group = self.leave(cx);
-                if self.groups.tallies.get_mut(group as usize).is_some_and(|tally| !std::mem::replace(&mut tally.touched, true)) {
+                if self
+                    .groups
+                    .tallies
+                    .get_mut(group as usize)
+                    .is_some_and(|tally| !std::mem::replace(&mut tally.touched, true))
+                {
                     self.touched.push(group);
                 }
             }

@@ -8,7 +8,7 @@ use tickweir_vm::{Frame, Row, State};
 use super::{NO_GROUP, group_of};
 use crate::collections::KeyTable;
 use crate::dispatch::FilterHandle;
-use crate::instance::{Cx, Operator, Port, Signal};
+use crate::instance::{Cx, Operator, Port};
 
 pub(crate) struct Unwindowed {
     plan: Rc<Pruned>,
@@ -23,22 +23,23 @@ impl Unwindowed {
         let keys = plan.key.is_some().then(Box::default);
         Self { plan: plan.clone(), state: State::new(&plan.layout), keys, filter: FilterHandle::default() }
     }
+
+    #[inline(never)]
+    pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+        let plan = &*self.plan;
+        let group =
+            self.keys.as_mut().map_or(0, |keys| group_of(cx, plan, keys, row, |groups| self.state.reserve(groups)));
+        if group != NO_GROUP {
+            let frame = Frame { row: Some(row), state: Some(&mut self.state), group, ..cx.frame() };
+            cx.report(cx.outbox().run_alone(cx, plan, &plan.enter, frame));
+        }
+    }
 }
 
 impl Operator for Unwindowed {
     fn start(&mut self, cx: Cx<'_>) {
         self.state.reserve(1);
         self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
-    }
-
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        let (plan, Signal::Event(row)) = (&*self.plan, signal) else { return };
-        let group = self.keys.as_mut().map_or(0, |keys| group_of(cx, plan, keys, row, |groups| self.state.reserve(groups)));
-        if group != NO_GROUP {
-            let mut outbox = cx.outbox();
-            cx.report(outbox.run(&plan.enter, Frame { row: Some(row), state: Some(&mut self.state), group, ..cx.frame() }));
-            outbox.deliver(cx, plan);
-        }
     }
 
     fn stop(&mut self, cx: Cx<'_>) {

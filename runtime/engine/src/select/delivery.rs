@@ -50,7 +50,7 @@ impl Cx<'_> {
         batches.values().for_each(|batch| self.notify(&batch.entering, &batch.leaving));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(self, insert: &Insert, row: Row) {
         let precedence = insert.precedence.as_ref().and_then(|kernel| self.evaluate(kernel, Some(&row), &[]).as_i64());
         match insert.target {

@@ -53,8 +53,8 @@ impl Operator for Keeper {
         }
         if !delta.is_empty() {
             if !store.silent.get() {
- cx.notify(&delta.entering, &delta.leaving);
-}
+                cx.notify(&delta.entering, &delta.leaving);
+            }
             store.consumers.tell(cx.core, || delta.clone());
         }
     }

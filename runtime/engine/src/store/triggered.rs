@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use tickweir_compiler::plan::{Action, Branch, Clause, Effect, Lookup, Shape, Trigger};
 use tickweir_vm::{Frame, Row, Value};
 
@@ -11,7 +11,7 @@ use super::keeper::published;
 use crate::collections::IndexHandle;
 use crate::dispatch::FilterHandle;
 use crate::input::{Delta, rows_in};
-use crate::instance::{Cx, Operator, Port, Signal};
+use crate::instance::{Cx, Operator, Port, Signal, nulls};
 use crate::select::results_over;
 
 pub(crate) struct Triggered {
@@ -132,18 +132,19 @@ impl Merging<'_> {
         let initial = (!in_table || self.plan.reads_initial || cx.has_listeners()).then(|| current.clone());
         let told = self.told(initial.as_ref());
         self.other[1] = initial.into();
-        let mut updated = false;
+        let (mut updated, mut deleted) = (false, false);
         for effect in self.effects(clauses, Some(&current)) {
             match effect {
                 Effect::Insert { .. } => self.insert(effect, Some(&current)),
-                Effect::Delete(condition) if cx.passes(condition.as_ref(), &current, &self.other) => {
-                    in_table.then(|| store.rows.borrow_mut().remove(number));
-                    self.changes.leaving.extend(told);
-                    return;
+                _ if deleted => {}
+                Effect::Delete(condition) => {
+                    deleted = cx.passes(condition.as_ref(), &current, &self.other);
+                    if deleted && in_table {
+                        store.rows.borrow_mut().remove(number);
+                    }
                 }
-                Effect::Delete(_) => {}
                 Effect::Update(update) => {
-                    let mut values: SmallVec<[Value; 4]> = smallvec![Value::NULL; update.slots.len()];
+                    let mut values = nulls(update.slots.len());
                     if !cx.run(
                         &update.kernel,
                         &mut Frame { row: Some(&current), other: &self.other, out: &mut values, ..cx.frame() },
@@ -162,9 +163,9 @@ impl Merging<'_> {
                 }
             }
         }
-        if updated && told.is_some() {
-            self.changes.leaving.extend(told);
-            self.changes.entering.extend(self.told(Some(&current)));
+        if let Some(told) = told.filter(|_| updated || deleted) {
+            self.changes.leaving.push(told);
+            self.changes.entering.extend(self.told(Some(&current).filter(|_| !deleted)));
         }
     }
 
@@ -210,7 +211,8 @@ impl Merging<'_> {
 
 impl Operator for Triggered {
     fn start(&mut self, cx: Cx<'_>) {
-        self.filter = self.plan.filter.as_ref().map(|filter| cx.add_filter(filter, None, Port::own(0))).unwrap_or_default();
+        self.filter =
+            self.plan.filter.as_ref().map(|filter| cx.add_filter(filter, None, Port::own(0))).unwrap_or_default();
         if let Action::Select { store, lookup, .. } | Action::Merge { store, lookup: Some(lookup), .. } =
             &self.plan.action
         {
