@@ -1,10 +1,11 @@
 //! Values and rows, the bytecode that computes on them, and the two back ends that run it.
 //!
 //! This crate knows nothing of EPL text, windows or clocks. It holds all of the engine's `unsafe` code, in `value`,
-//! `row` and `jit`, behind an API that safe code cannot misuse.
+//! `row`, `cache` and `jit`, behind an API that safe code cannot misuse.
 
 pub mod accumulators;
 pub mod bytecode;
+mod cache;
 mod coerce;
 mod exact;
 mod fault;
@@ -21,6 +22,7 @@ mod state;
 mod types;
 mod value;
 
+pub use cache::prefetch;
 pub use exact::{ExactSum, Pair};
 pub use fault::Fault;
 pub use frame::{Frame, Host, NoHost};

@@ -158,13 +158,18 @@ impl Row {
     }
 
     /// The slots for overwriting: as [`Row::make_mut`], but a shared row is replaced by nulls and not copied.
-    #[inline]
+    #[inline(always)]
     pub fn recycle(&mut self) -> &mut [Value] {
         if self.is_shared() {
-            *self = Row::new(self.ty());
+            self.replace_by_nulls();
         }
         // SAFETY: as in `make_mut`.
         unsafe { &mut *self.slots() }
+    }
+
+    #[inline(never)]
+    fn replace_by_nulls(&mut self) {
+        *self = Row::new(self.ty());
     }
 
     #[inline]

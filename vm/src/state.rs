@@ -86,6 +86,12 @@ impl State {
         self.words[words].fill(0);
     }
 
+    /// Starts bringing the first group into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        crate::prefetch(&*self.words);
+    }
+
     pub(crate) fn words(&mut self) -> &mut [u64] {
         &mut self.words
     }

@@ -166,16 +166,6 @@ impl Value {
         self.words() == other.words()
     }
 
-    /// Asks the processor to bring this slot into its cache.
-    #[inline]
-    pub fn prefetch(&self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has this instruction, and it changes nothing that a program can see.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>((&raw const *self).cast());
-        }
-    }
-
     #[inline]
     pub fn kind(&self) -> Option<Kind> {
         use Kind::*;

@@ -30,6 +30,10 @@ struct Arguments {
     heap: u64,
 }
 
+/// As in the `tickweir` command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let workloads = if arguments.workloads.is_empty() { &workload::ALL[..] } else { &arguments.workloads };

@@ -9,6 +9,7 @@ use tickweir_compiler::catalog::Definition;
 use tickweir_compiler::plan::{self, Body};
 use tickweir_vm::{Backend, Column, Row, Type, Value};
 
+use crate::dispatch::Core;
 use crate::instance::Instance;
 use crate::listener::Listeners;
 use crate::pruned::Outbox;
@@ -79,7 +80,7 @@ impl Live {
 #[repr(C)]
 pub(crate) struct Deployed {
     pub listeners: Listeners,
-    pub outbox: RefCell<Outbox>,
+    pub outbox: Rc<RefCell<Outbox>>,
     pub audited: bool,
     pub drops: bool,
     /// Statements run in the order of their ranks.
@@ -98,12 +99,12 @@ pub(crate) struct Rank {
 }
 
 impl Deployed {
-    pub fn new(plan: plan::Statement, serial: u64, parameters: Rc<[Value]>) -> Rc<Self> {
-        let rank = Rank { priority: std::cmp::Reverse(plan.annotations.priority), serial };
+    pub fn new(core: &Core, plan: plan::Statement, parameters: Rc<[Value]>) -> Rc<Self> {
+        let rank = Rank { priority: std::cmp::Reverse(plan.annotations.priority), serial: core.next_serial() };
         let (audited, drops) = (plan.annotations.audit, plan.annotations.drop);
         Rc::new(Self {
             listeners: Listeners::new(audited),
-            outbox: RefCell::new(Outbox::new(&plan.body)),
+            outbox: core.outboxes.of(&plan.body),
             audited,
             drops,
             rank,
@@ -169,8 +170,7 @@ impl Engine {
             self.compiler.catalog.add(definition);
             definition.row_type().inspect(|ty| self.core.filters.borrow_mut().add_type(ty));
         }
-        let statements =
-            statements.into_iter().map(|plan| Deployed::new(plan, self.core.next_serial(), parameters.clone()));
+        let statements = statements.into_iter().map(|plan| Deployed::new(&self.core, plan, parameters.clone()));
         let live = Live { statements: statements.collect(), definitions, dependencies };
         for statement in &live.statements {
             match (&statement.plan.body, &statement.plan.context) {

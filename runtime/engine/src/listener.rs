@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use tickweir_vm::{Fault, Row};
+use smallvec::SmallVec;
+use tickweir_vm::{Fault, Row, prefetch};
 
 use crate::EventRow;
 use crate::deployment::Rank;
@@ -53,7 +54,7 @@ pub struct ListenerId(pub(crate) u64);
 
 type Listener = (ListenerId, Box<dyn FnMut(&Batch<'_>)>);
 
-pub(crate) struct Listeners(RefCell<Vec<Listener>>);
+pub(crate) struct Listeners(RefCell<SmallVec<[Listener; 1]>>);
 
 impl Listeners {
     /// `@Audit` is a listener, so that it costs other statements nothing.
@@ -65,9 +66,12 @@ impl Listeners {
     }
 
     pub fn add(&self, listener: Listener) {
-        let mut listeners = self.0.borrow_mut();
-        listeners.reserve_exact(1);
-        listeners.push(listener);
+        self.0.borrow_mut().push(listener);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.0.borrow().first().inspect(|(_, listener)| prefetch(&**listener));
     }
 
     pub fn remove(&self, id: ListenerId) {

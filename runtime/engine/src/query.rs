@@ -40,7 +40,7 @@ impl Engine {
     pub fn prepare(&mut self, epl: &str) -> Result<PreparedQuery, Error> {
         let mut module = self.compile_for(epl, Purpose::Query)?;
         let (statement, changed) =
-            (Deployed::new(module.statements.remove(0), 0, Rc::default()), Rc::<RefCell<Vec<Row>>>::default());
+            (Deployed::new(&self.core, module.statements.remove(0), Rc::default()), Rc::<RefCell<Vec<Row>>>::default());
         let sink = changed.clone();
         statement
             .listeners

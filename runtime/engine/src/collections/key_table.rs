@@ -102,13 +102,9 @@ impl<T> KeyTable<T> {
         for value in key {
             value.hash(&mut hasher);
         }
-        for &number in self.numbers.iter_hash(hasher.finish()) {
-            let (known, value) = &self.entries[number as usize];
-            if known.first_chunk::<N>().is_some_and(|known| (0..N).all(|part| known[part].has_bits_of(key[part]))) {
-                return Some((number, value));
-            }
-        }
-        None
+        let same = |known: &[Value; N]| (0..N).all(|part| known[part].has_bits_of(key[part]));
+        let number = *self.numbers.find(hasher.finish(), |number| self.key(*number).first_chunk().is_some_and(same))?;
+        Some((number, &self[number]))
     }
 
     /// Takes the probe in registers, so that the quick cases need not build it in memory.

@@ -26,6 +26,7 @@ pub(crate) use self::timers::{TimerId, Timers};
 use crate::input::Updates;
 use crate::instance::{Instance, Port, Shared, Signal, Site};
 use crate::listener::Gathered;
+use crate::pruned::Outboxes;
 use crate::{Error, StatementFault, context};
 
 /// The most faults that one call reports.
@@ -49,6 +50,7 @@ pub(crate) struct Core {
     pub shared: RefCell<BTreeMap<(usize, u64), Shared>>,
     pub user_windows: crate::windows::UserWindows,
     pub gathered: Gathered,
+    pub outboxes: Outboxes,
     serial: Cell<u64>,
     /// Tells this engine from others.
     pub identity: Rc<()>,

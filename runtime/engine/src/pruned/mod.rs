@@ -13,7 +13,7 @@ use tickweir_compiler::plan::{Key, Pruned};
 use tickweir_vm::Row;
 
 pub(crate) use self::batched::Batched;
-pub(crate) use self::outbox::Outbox;
+pub(crate) use self::outbox::{Outbox, Outboxes};
 pub(crate) use self::rolling::Rolling;
 pub(crate) use self::sliding::Sliding;
 pub(crate) use self::unwindowed::Unwindowed;

@@ -1,8 +1,9 @@
-//! The results of one turn, in rows that are reused when listeners do not keep them. A statement's instances share one.
+//! The results of one turn, in rows that are reused when listeners do not keep them.
 
-use std::cell::RefMut;
-use std::rc::Rc;
+use std::cell::{RefCell, RefMut};
+use std::rc::{Rc, Weak};
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use tickweir_compiler::plan::{Body, Pruned};
 use tickweir_vm::{Column, Fault, Frame, Kernel, Row, RowType, State, Type, Value};
@@ -21,17 +22,37 @@ pub(crate) struct Outbox {
     count: usize,
 }
 
-impl Outbox {
-    pub fn new(body: &Body) -> Self {
-        let holder = || RowType::anonymous(vec![Column::new("", Type::Object)]);
-        let (plain, written) = match body {
-            Body::Pruned(plan) if plan.shape.whole => (false, holder()),
-            Body::Pruned(plan) => (plan.delivery.insert.is_none(), plan.shape.ty.clone()),
-            _ => (false, Rc::default()),
-        };
-        Self { lone: Row::new(&written), plain, rows: Vec::new(), count: 0 }
-    }
+/// One outbox for each shape of result, so that a thousand statements write to a row that is in the cache.
+#[derive(Default)]
+pub(crate) struct Outboxes(RefCell<HashMap<(bool, String), Weak<RefCell<Outbox>>>>);
 
+impl Outboxes {
+    pub fn of(&self, body: &Body) -> Rc<RefCell<Outbox>> {
+        let (plain, written) = match body {
+            Body::Pruned(plan) if !plan.shape.whole => (plan.delivery.insert.is_none(), plan.shape.ty.clone()),
+            _ => (false, RowType::anonymous(vec![Column::new("", Type::Object)])),
+        };
+        let fresh = || Rc::new(RefCell::new(Outbox { lone: Row::new(&written), plain, rows: Vec::new(), count: 0 }));
+        // Two types that print alike may differ in the event types that they name.
+        if !written.name.is_empty()
+            || written.columns.iter().any(|column| column.ty.item().is_some() || column.ty.row().is_some())
+        {
+            return fresh();
+        }
+        let mut shared = self.0.borrow_mut();
+        if shared.len() == shared.capacity() {
+            shared.retain(|_, outbox| outbox.strong_count() > 0);
+        }
+        let known = shared.entry((plain, format!("{written:?}"))).or_default();
+        known.upgrade().unwrap_or_else(|| {
+            let outbox = fresh();
+            *known = Rc::downgrade(&outbox);
+            outbox
+        })
+    }
+}
+
+impl Outbox {
     /// As `run` and then `deliver`, for the only result of a turn.
     #[inline(always)]
     pub fn run_alone(&mut self, cx: Cx<'_>, plan: &Pruned, kernel: &Kernel, frame: Frame<'_>) -> Result<(), Fault> {

@@ -1,7 +1,7 @@
 //! A queue of entries of a few values each, side by side in one buffer.
 
 use tickweir_compiler::plan::{Pruned, PrunedWindow};
-use tickweir_vm::Value;
+use tickweir_vm::{Value, prefetch};
 
 /// Positions count slots, not entries.
 pub(super) struct Ring {
@@ -68,7 +68,7 @@ impl Ring {
     #[inline(always)]
     pub fn rotate(&mut self) -> &mut [Value] {
         // PERF: with a ring for each of 1,000 symbols, the processor cannot guess which line is next.
-        self.slots.get(self.oldest + self.width + PREFETCH_SLOTS).inspect(|ahead| ahead.prefetch());
+        self.slots.get(self.oldest + self.width + PREFETCH_SLOTS).inspect(|ahead| prefetch(*ahead));
         Self::step(&mut self.slots, self.width, &mut self.oldest)
     }
 

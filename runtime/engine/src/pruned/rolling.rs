@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tickweir_compiler::plan::Pruned;
-use tickweir_vm::{Frame, Kernel, Row, State};
+use tickweir_vm::{Frame, Kernel, Row, State, prefetch};
 
 use super::ring::Ring;
 use crate::dispatch::FilterHandle;
@@ -27,6 +27,10 @@ impl Rolling {
 
     #[inline(always)]
     pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+        // PERF: with 1,000 statements, each of these misses the cache. Asked for together, the misses overlap.
+        prefetch(&*cx.site.params);
+        self.state.prefetch();
+        cx.site.deployed.listeners.prefetch();
         let (kernel, saved) = if self.ring.is_full() {
             (&self.replace, self.ring.rotate())
         } else {
