@@ -249,7 +249,9 @@ impl Core {
     }
 
     fn fire(&self, due: &mut [Due]) {
-        let phase = |due: &Due| due.instance.site.phase(due.port, &self.settings);
+        // It is only events that subqueries take first.
+        let settings = Settings { subqueries_first: false, ..self.settings };
+        let phase = |due: &Due| due.instance.site.phase(due.port, &settings);
         due.sort_by_key(|due| (due.instance.site.order(), due.time, phase(due)));
         for turn in due.chunk_by(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
             for Due { id, instance, port, .. } in turn {

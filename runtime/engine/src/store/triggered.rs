@@ -86,7 +86,7 @@ impl Triggered {
             Action::Split { branches, all } => {
                 let mut taken = false;
                 for branch in branches {
-                    taken |= (*all || !taken) && take_branch(cx, branch, trigger, &other);
+                    taken |= (*all || !taken) && take_branch(cx, branch, trigger, &other, if *all { usize::MAX } else { 1 });
                 }
                 if !taken {
                     cx.notify(std::slice::from_ref(trigger), &[]);
@@ -96,7 +96,7 @@ impl Triggered {
     }
 }
 
-fn take_branch(cx: Cx<'_>, branch: &Branch, trigger: &Row, other: &[Value]) -> bool {
+fn take_branch(cx: Cx<'_>, branch: &Branch, trigger: &Row, other: &[Value], most: usize) -> bool {
     let rows = branch
         .contained
         .as_ref()
@@ -104,7 +104,7 @@ fn take_branch(cx: Cx<'_>, branch: &Branch, trigger: &Row, other: &[Value]) -> b
     let results = rows
         .iter()
         .filter_map(|row| cx.select(&branch.select, &branch.shape, Frame { row: Some(row), other, ..cx.frame() }));
-    results.map(|result| cx.insert(&branch.insert, result)).count() > 0
+    results.take(most).map(|result| cx.insert(&branch.insert, result)).count() > 0
 }
 
 impl Merging<'_> {
