@@ -74,9 +74,6 @@ impl Joiner {
 
     /// Leaving rows join what was there before the turn, and entering rows what is there after it.
     pub fn settle(&mut self, cx: Cx<'_>, plan: &Join, mut then: impl FnMut(&Delta)) {
-        if let Some(held) = self.preload(cx, plan) {
-            return then(&held);
-        }
         let unidirectional = plan.is_unidirectional();
         let gives_results =
             |stream: usize| !unidirectional || matches!(plan.streams[stream], JoinStream::Unidirectional(_));

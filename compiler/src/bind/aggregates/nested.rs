@@ -57,7 +57,7 @@ impl<'a> Binder<'a> {
         let function = AggregateFunction {
             // Its inputs do not tell it from another, so its name must.
             name: format!("{} of aggregates {}", outer.function.name, self.new_var().0).into(),
-            make: Rc::new(move |leaving| Box::new(Nested::new(feeder.clone(), make(unordered(leaving))))),
+            make: Rc::new(move |leaving| Box::new(Nested::new(feeder.clone(), make(unordered(leaving)), leaving))),
             inline: None,
             remembers: site.leaving != Leaving::Never,
             ..outer.function

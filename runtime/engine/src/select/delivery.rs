@@ -54,8 +54,8 @@ impl Cx<'_> {
     pub fn insert(self, insert: &Insert, row: Row) {
         let precedence = insert.precedence.as_ref().and_then(|kernel| self.evaluate(kernel, Some(&row), &[]).as_i64());
         match insert.target {
-            Target::Stream => self.route(row, Lane::Behind { precedence: precedence.unwrap_or(0) }),
-            Target::Ahead => self.route(row, Lane::Ahead),
+            Target::Ahead if insert.precedence.is_none() => self.route(row, Lane::Ahead),
+            Target::Stream | Target::Ahead => self.route(row, Lane::Behind { precedence: precedence.unwrap_or(0) }),
             Target::Table(table) => _ = self.store(table).insert_into_table(self, &row),
         }
     }

@@ -158,13 +158,11 @@ impl Operator for Select {
 
     fn settle(&mut self, cx: Cx<'_>) {
         if let (Source::Join(join), Some(joiner)) = (&self.plan.source, &mut self.joiner) {
+            if let Some(held) = joiner.preload(cx, join) {
+                self.stages.processor.absorb(cx, &self.plan.results, &held, &[]);
+            }
             let mut due = Due::Nothing;
-            joiner.settle(cx, join, |tuples| {
-                // Only a unidirectional row gives a result when it has no partners.
-                if !tuples.is_empty() || join.is_unidirectional() {
-                    due = self.stages.take(cx, &self.plan, tuples);
-                }
-            });
+            joiner.settle(cx, join, |tuples| due = self.stages.take(cx, &self.plan, tuples));
             self.give(cx, due);
         } else if std::mem::take(&mut self.has_gathered) {
             let due = self.stages.take(cx, &self.plan, &self.gathered);

@@ -86,7 +86,8 @@ impl Triggered {
             Action::Split { branches, all } => {
                 let mut taken = false;
                 for branch in branches {
-                    taken |= (*all || !taken) && take_branch(cx, branch, trigger, &other, if *all { usize::MAX } else { 1 });
+                    taken |=
+                        (*all || !taken) && take_branch(cx, branch, trigger, &other, if *all { usize::MAX } else { 1 });
                 }
                 if !taken {
                     cx.notify(std::slice::from_ref(trigger), &[]);
