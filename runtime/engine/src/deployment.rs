@@ -40,6 +40,7 @@ pub(crate) fn fit_parameter((name, ty): &(Rc<str>, Type), value: &Value) -> Resu
 #[derive(Clone)]
 pub struct Deployment {
     id: u64,
+    engine: Rc<()>,
     statements: Vec<Statement>,
 }
 
@@ -190,7 +191,7 @@ impl Engine {
         self.deployments.insert(id, live);
         // What the new statements inserted has reached other modules by the time it can fail, so such a fault is the next call's.
         self.core.drain();
-        Ok(Deployment { id, statements })
+        Ok(Deployment { id, engine: self.core.identity.clone(), statements })
     }
 
     /// The values of the module's parameters, if it may be deployed.
@@ -219,8 +220,11 @@ impl Engine {
 
     /// Stops a module's statements, and frees their state and machine code. Refused while another module depends on it.
     pub fn undeploy(&mut self, deployment: &Deployment) -> Result<(), Error> {
-        let live =
-            self.deployments.get(&deployment.id).ok_or_else(|| Error::Refused("this module is not deployed".into()))?;
+        let live = self
+            .deployments
+            .get(&deployment.id)
+            .filter(|_| Rc::ptr_eq(&deployment.engine, &self.core.identity))
+            .ok_or_else(|| Error::Refused("this module is not deployed".into()))?;
         let mut needed = self.deployments.values().flat_map(|other| &other.dependencies);
         if let Some(needed) = needed.find(|used| live.definitions.iter().any(|own| Rc::ptr_eq(own, used))) {
             return Err(Error::Refused(format!("another module uses the {} `{}`", needed.noun(), needed.name)));

@@ -218,9 +218,10 @@ impl Tree {
         }
         match (&task.cause, &level.start) {
             (Cause::Timer, _) if !alone => self.await_start(cx, parent, level),
-            (Cause::Match(found), Some(Boundary::Pattern { inclusive: true, .. })) => {
-                found.values().iter().for_each(|tag| self.offer_tagged(cx, tag, since))
-            }
+            (Cause::Match(found), Some(Boundary::Pattern { inclusive: true, .. })) => cx
+                .core
+                .gathered
+                .during(cx.core, || found.values().iter().for_each(|tag| self.offer_tagged(cx, tag, since))),
             _ => {}
         }
     }

@@ -24,7 +24,10 @@ pub(crate) struct Outbox {
 
 /// One outbox for each shape of result, so that a thousand statements write to a row that is in the cache.
 #[derive(Default)]
-pub(crate) struct Outboxes(RefCell<HashMap<(bool, String), Weak<RefCell<Outbox>>>>);
+pub(crate) struct Outboxes(RefCell<HashMap<ResultShape, Weak<RefCell<Outbox>>>>);
+
+/// Whether results are plain, and their columns as text.
+type ResultShape = (bool, String);
 
 impl Outboxes {
     pub fn of(&self, body: &Body) -> Rc<RefCell<Outbox>> {
