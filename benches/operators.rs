@@ -35,14 +35,14 @@ const WINDOWS: [(&str, &str); 19] = [
     ("intersection", "length($ROWS)#time(1 day)"),
 ];
 
-const AGGREGATES: [&str; 16] = [
+/// `avedev` is left out: each of its results reads the whole window, so filling a million rows takes quadratic time.
+const AGGREGATES: [&str; 15] = [
     "count(*)",
     "count(distinct price)",
     "sum(volume)",
     "sum(price)",
     "avg(price)",
     "stddev(price)",
-    "avedev(price)",
     "median(price)",
     "min(price)",
     "max(price)",
