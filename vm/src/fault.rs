@@ -1,6 +1,7 @@
 //! The error of a computation on one event.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Why a kernel or an intrinsic gave no result. One word wide, so that a `Result` stays in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +22,14 @@ impl Fault {
     #[cold]
     pub fn division_by_zero() -> Self {
         Self::new("division by zero")
+    }
+
+    /// Runs code of the embedding program, whose panic becomes the fault "`who` panicked".
+    pub fn catch<T>(who: &str, code: impl FnOnce() -> T) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(code)).map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Self::new(format!("{who} panicked: {}", text.unwrap_or("no message")))
+        })
     }
 
     pub fn message(&self) -> &str {

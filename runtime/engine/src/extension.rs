@@ -58,7 +58,8 @@ impl Engine {
         self.compiler.extensions.functions.insert(name.to_lowercase(), user);
     }
 
-    /// Registers an aggregate. `make` is called for each group, and gives an empty accumulator.
+    /// Registers an aggregate. `make` is called for each group, and gives an empty accumulator. A panic in
+    /// either is a fault of the statement.
     pub fn register_aggregate<A: Accumulator + 'static>(
         &mut self,
         name: &str,
@@ -67,7 +68,9 @@ impl Engine {
         make: impl Fn() -> A + 'static,
     ) {
         let checked = result.clone();
-        let make = Rc::new(move || Box::new(Checked(make(), checked.clone())) as Box<dyn Accumulator>);
+        let make = Rc::new(move || {
+            Box::new(Checked { accumulator: Fault::catch(WHO, &make), result: checked.clone() }) as Box<dyn Accumulator>
+        });
         self.compiler
             .extensions
             .aggregates
@@ -75,23 +78,37 @@ impl Engine {
     }
 }
 
+const WHO: &str = "an aggregate";
+
 /// Kernels trust types, so a user's results are checked against the one that was declared.
-struct Checked<A>(A, Type);
+struct Checked<A> {
+    /// Making and clearing have no way to report a panic, so it is kept for whoever reads.
+    accumulator: Result<A, Fault>,
+    result: Type,
+}
 
 impl<A: Accumulator> Accumulator for Checked<A> {
     fn enter(&mut self, inputs: &[Value]) {
-        self.0.enter(inputs);
+        if let Ok(accumulator) = &mut self.accumulator {
+            accumulator.enter(inputs);
+        }
     }
 
     fn leave(&mut self, inputs: &[Value]) {
-        self.0.leave(inputs);
+        if let Ok(accumulator) = &mut self.accumulator {
+            accumulator.leave(inputs);
+        }
     }
 
     fn read(&self, arguments: &[Value]) -> Result<Value, Fault> {
-        self.1.coerce(&self.0.read(arguments)?)
+        self.result.coerce(&self.accumulator.as_ref().map_err(Fault::clone)?.read(arguments)?)
     }
 
     fn clear(&mut self) {
-        self.0.clear();
+        if let Ok(accumulator) = &mut self.accumulator
+            && let Err(fault) = Fault::catch(WHO, || accumulator.clear())
+        {
+            self.accumulator = Err(fault);
+        }
     }
 }

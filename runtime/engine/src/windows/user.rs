@@ -11,7 +11,7 @@ use crate::input::Updates;
 use crate::instance::Cx;
 
 /// Decides when rows leave a window. The engine holds the rows themselves, and ignores the eviction of one that it
-/// does not hold. Times are the engine's clock.
+/// does not hold. Times are the engine's clock. A panic in any method is a fault of the statement.
 ///
 /// ```
 /// use tickweir::{Engine, Row, UserWindow};
@@ -54,6 +54,8 @@ pub trait UserWindow {
     fn expire(&mut self, _now: i64, _evicted: &mut Vec<Row>) {}
 }
 
+const WHO: &str = "a window";
+
 type Factory = Box<dyn Fn(&[Value]) -> Result<Box<dyn UserWindow>, Fault>>;
 
 /// By lower-case name.
@@ -63,8 +65,10 @@ pub(crate) struct UserWindows(HashMap<String, Factory>);
 impl UserWindows {
     pub(super) fn build(&self, cx: Cx<'_>, name: &str, arguments: &[Scalar]) -> Result<Box<dyn Window>, Fault> {
         let factory = self.0.get(name).ok_or_else(|| Fault::new(format!("there is no window `{name}`")))?;
-        let policy = factory(&Vec::from_iter(arguments.iter().map(|argument| cx.scalar(argument, &[]))))?;
-        Ok(Box::new(Hosted { policy, rows: RowQueue::default(), evicted: Vec::new(), earliest: i64::MIN }))
+        let arguments = Vec::from_iter(arguments.iter().map(|argument| cx.scalar(argument, &[])));
+        let policy = Fault::catch(WHO, || factory(&arguments))??;
+        let deadline = Fault::catch(WHO, || policy.deadline())?;
+        Ok(Box::new(Hosted { policy, rows: RowQueue::default(), evicted: Vec::new(), deadline, earliest: i64::MIN }))
     }
 }
 
@@ -86,14 +90,18 @@ struct Hosted {
     policy: Box<dyn UserWindow>,
     rows: RowQueue,
     evicted: Vec<Row>,
+    deadline: Option<i64>,
     /// No deadline is earlier, so one that the policy fails to move on cannot stop the clock.
     earliest: i64,
 }
 
 impl Hosted {
-    fn evict(&mut self, leaving: &mut Vec<Row>) {
+    /// Takes out what the policy has evicted, and learns its next deadline.
+    fn settle(&mut self, cx: Cx<'_>, leaving: &mut Vec<Row>) {
         self.rows.remove_all(&self.evicted, leaving);
         self.evicted.clear();
+        self.deadline = None;
+        cx.report(Fault::catch(WHO, || self.deadline = self.policy.deadline()));
     }
 }
 
@@ -101,24 +109,24 @@ impl Window for Hosted {
     fn update(&mut self, cx: Cx<'_>, entering: &[Row], leaving: &[Row], out: &mut Updates) {
         let delta = out.post();
         self.rows.remove_all(leaving, &mut delta.leaving);
-        delta.leaving.iter().for_each(|row| self.policy.remove(row));
+        delta.leaving.iter().for_each(|row| cx.report(Fault::catch(WHO, || self.policy.remove(row))));
         for row in entering {
             self.rows.push(row.clone(), ());
             delta.entering.push(row.clone());
-            self.policy.enter(row, cx.now(), &mut self.evicted);
+            cx.report(Fault::catch(WHO, || self.policy.enter(row, cx.now(), &mut self.evicted)));
         }
-        self.evict(&mut delta.leaving);
+        self.settle(cx, &mut delta.leaving);
         out.retract_if_empty();
     }
 
     fn deadline(&self) -> Option<i64> {
-        self.policy.deadline().map(|deadline| deadline.max(self.earliest))
+        self.deadline.map(|deadline| deadline.max(self.earliest))
     }
 
     fn expire(&mut self, cx: Cx<'_>, out: &mut Updates) {
         self.earliest = cx.now().saturating_add(1);
-        self.policy.expire(cx.now(), &mut self.evicted);
-        self.evict(&mut out.post().leaving);
+        cx.report(Fault::catch(WHO, || self.policy.expire(cx.now(), &mut self.evicted)));
+        self.settle(cx, &mut out.post().leaving);
         out.retract_if_empty();
     }
 
