@@ -4,6 +4,13 @@ use std::ops::Range;
 
 use ariadne::{Config, IndexType, Label, Report, ReportKind, Source};
 
+/// A compilation stops when it has found this many mistakes.
+pub const MISTAKES_MAX: usize = 100;
+/// A mistake whose lines are longer than this is reported without them.
+const SHOWN_BYTES_MAX: usize = 10_000;
+/// Comparing two names takes the product of their lengths.
+const SUGGESTED_BYTES_MAX: usize = 100;
+
 /// A range of bytes in the source text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
@@ -50,6 +57,7 @@ impl Diagnostic {
         let distance = |name: &str| strsim::osa_distance(&typed, &name.to_lowercase());
         let closest = known
             .into_iter()
+            .filter(|name| typed.len().max(name.as_ref().len()) <= SUGGESTED_BYTES_MAX)
             .map(|name| (distance(name.as_ref()), name.as_ref().to_owned()))
             .filter(|(edits, _)| *edits <= typed.len().div_ceil(3))
             .min();
@@ -61,13 +69,24 @@ impl Diagnostic {
 
     /// The message, then the source line with the span underlined.
     pub fn render(&self, file: &str, source: &str, colour: bool) -> String {
-        let place = (file, self.span.range());
+        // The library indexes all the text that it is given, so it is given only these lines.
+        let Range { start, end } = self.span.range();
+        let first = source[..start].rfind('\n').map_or(0, |before| before + 1);
+        let lines = &source[first..source[end..].find('\n').map_or(source.len(), |after| end + after + 1)];
+        let lines_before = source[..first].matches('\n').count();
+        if lines.len() > SHOWN_BYTES_MAX {
+            let (line, column) = (lines_before + 1, source[first..start].chars().count() + 1);
+            let help = self.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
+            return format!("Error: {}{help}\n   at {file}:{line}:{column}\n", self.message);
+        }
+        let place = (file, start - first..end - first);
         let report = Report::build(ReportKind::Error, place.clone())
             .with_config(Config::default().with_color(colour).with_index_type(IndexType::Byte))
             .with_message(&self.message)
             .with_label(Label::new(place).with_message(self.help.as_deref().unwrap_or("here")));
         let mut text = Vec::new();
-        report.finish().write((file, Source::from(source)), &mut text).expect("writing to memory cannot fail");
+        let lines = Source::from(lines).with_display_line_offset(lines_before);
+        report.finish().write((file, lines), &mut text).expect("writing to memory cannot fail");
         String::from_utf8_lossy(&text).into_owned()
     }
 }

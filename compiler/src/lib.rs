@@ -16,7 +16,7 @@ use tickweir_vm::Kernels;
 
 use crate::bind::Binder;
 use crate::catalog::Catalog;
-pub use crate::diagnostic::{Diagnostic, Span};
+pub use crate::diagnostic::{Diagnostic, MISTAKES_MAX, Span};
 pub use crate::settings::{Extensions, Settings, UserAggregate, UserFunction};
 
 /// The passes recurse on the tree, whose depth the parser limits to what this much stack allows.
@@ -42,7 +42,7 @@ pub enum Purpose {
 }
 
 impl Compiler {
-    /// Reports every statement that is wrong, in order of position.
+    /// Reports the statements that are wrong, in order of position, up to [`MISTAKES_MAX`].
     pub fn compile(&mut self, source: &str, purpose: Purpose) -> Result<plan::Module, Vec<Diagnostic>> {
         stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || {
             let arena = syntax::Arena::default();
@@ -51,6 +51,7 @@ impl Compiler {
             let first_failure = diagnostics.first().map_or(u32::MAX, |diagnostic| diagnostic.span.start);
             let module = Binder::new(self, &arena, source, purpose).module(&tree, first_failure, &mut diagnostics);
             diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+            diagnostics.truncate(MISTAKES_MAX);
             if diagnostics.is_empty() { Ok(module) } else { Err(diagnostics) }
         })
     }

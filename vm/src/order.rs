@@ -101,6 +101,57 @@ impl Value {
     }
 }
 
+/// One part of a sort key. It orders as [`Value::compare`] does, or the other way round.
+#[derive(Clone)]
+pub struct Ranked {
+    pub value: Value,
+    pub descending: bool,
+}
+
+impl Ranked {
+    /// A key with a part for each direction.
+    #[inline]
+    pub fn key<'v, K: FromIterator<Ranked>>(parts: impl IntoIterator<Item = &'v Value>, descending: &[bool]) -> K {
+        parts
+            .into_iter()
+            .zip(descending)
+            .map(|(part, &descending)| Ranked { value: part.clone(), descending })
+            .collect()
+    }
+}
+
+impl Ord for Ranked {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let order = self.value.compare(&other.value);
+        if self.descending { order.reverse() } else { order }
+    }
+}
+
+/// The comparisons that follow from a type's `Ord`.
+macro_rules! compared_by_ord {
+    ($name:ty) => {
+        impl PartialOrd for $name {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl PartialEq for $name {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                self.cmp(other).is_eq()
+            }
+        }
+
+        impl Eq for $name {}
+    };
+}
+pub(crate) use compared_by_ord;
+
+compared_by_ord!(Ranked);
+
 #[inline]
 fn compare_doubles(a: f64, b: f64) -> Ordering {
     if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { a.total_cmp(&b) }

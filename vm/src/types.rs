@@ -1,11 +1,16 @@
 //! The types of values, and the layouts of rows.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::rc::Rc;
 
+use hashbrown::HashMap;
+
 use crate::row::Pool;
-use crate::{Kind, Value, View};
+use crate::{Extent, Kind, Value, View};
+
+/// The columns of a wider row are found by hash.
+const SCANNED_COLUMNS_MAX: usize = 32;
 
 /// What a slot or an expression holds. Every type has null among its values.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,6 +89,22 @@ impl Type {
         if let Type::Row(row) = self { Some(row) } else { None }
     }
 
+    /// Of the type itself: an array counts its item once.
+    pub fn extent(&self) -> Extent {
+        self.row().map_or_else(|| Extent::around(self.item().map(Type::extent)), |row| row.extent)
+    }
+
+    /// Whether a value of any type can be somewhere within a value of this one, which can then be of any depth.
+    pub fn is_open(&self) -> bool {
+        match self {
+            Type::Object | Type::Map => true,
+            Type::Array(item) | Type::Collection(item) => item.is_open(),
+            // An event may stand for one of a type that inherits from its own.
+            Type::Row(row) => row.has_open_column || !row.name.is_empty(),
+            _ => false,
+        }
+    }
+
     /// Whether `value` may stand in a slot of this type as it is.
     #[inline]
     pub fn admits(&self, value: &Value) -> bool {
@@ -151,11 +172,22 @@ pub struct RowType {
     pub start_timestamp: Option<usize>,
     pub end_timestamp: Option<usize>,
     pub(crate) pool: Pool,
+    extent: Extent,
+    has_open_column: bool,
+    /// The slots by name, made when a wide row's column is first looked for.
+    slots: OnceCell<HashMap<Rc<str>, usize>>,
 }
 
 impl RowType {
     pub fn new(name: &str, columns: Vec<Column>) -> Self {
-        Self { name: name.into(), pool: Pool::new(columns.len()), columns, ..Self::default() }
+        Self {
+            name: name.into(),
+            pool: Pool::new(columns.len()),
+            extent: Extent::around(columns.iter().map(|column| column.ty.extent())),
+            has_open_column: columns.iter().any(|column| column.ty.is_open()),
+            columns,
+            ..Self::default()
+        }
     }
 
     pub fn anonymous(columns: Vec<Column>) -> Rc<Self> {
@@ -163,7 +195,15 @@ impl RowType {
     }
 
     pub fn slot(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| &*column.name == name)
+        if self.columns.len() <= SCANNED_COLUMNS_MAX {
+            return self.columns.iter().position(|column| &*column.name == name);
+        }
+        let last_first = || self.columns.iter().enumerate().rev().map(|(slot, column)| (column.name.clone(), slot));
+        self.slots.get_or_init(|| last_first().collect()).get(name).copied()
+    }
+
+    pub fn extent(&self) -> Extent {
+        self.extent
     }
 
     /// Whether this is `other` or inherits from it.

@@ -1,7 +1,8 @@
-//! Annotations, and the hints within `@Hint`.
+//! Annotations.
 
 use std::rc::Rc;
 
+use super::hints::Hint;
 use super::{Binder, Bound, ensure, refuse};
 use crate::catalog::Visibility;
 use crate::plan::Annotations;
@@ -14,13 +15,13 @@ pub(super) struct Directives {
     pub visibility: Visibility,
     pub iterable_unbound: bool,
     pub audited: bool,
-    /// Each hint's lower-case name, and what follows its `=`.
-    hints: Vec<(String, String, Span)>,
+    pub hints: Vec<Hint>,
 }
 
 impl Directives {
+    /// The value of the hint of this name, and where it is.
     pub fn hint(&self, name: &str) -> Option<(&str, Span)> {
-        self.hints.iter().find(|(known, ..)| known == name).map(|(_, value, span)| (value.as_str(), *span))
+        self.hints.iter().find(|hint| hint.name == name).map(|hint| (hint.value.as_str(), hint.span))
     }
 }
 
@@ -42,25 +43,6 @@ const KNOWN: [&str; 12] = [
 /// These choose how Esper locks or represents events. Here there are no locks, and one representation.
 const WITHOUT_MEANING: [&str; 6] =
     ["NoLock", "EventRepresentation", "JsonSchema", "JsonSchemaField", "AvroSchemaField", "SuppressWarnings"];
-
-const HINTS_WITH_VALUE: [&str; 6] =
-    ["reclaim_group_aged", "reclaim_group_freq", "max_filter_width", "index", "exclude_plan", "filterindex"];
-
-/// Most steer Esper's planner, and cannot change a result; tickweir's planner makes its own choice.
-const HINTS: [&str; 12] = [
-    "iterate_only",
-    "silent_delete",
-    "disable_reclaim_group",
-    "enable_window_subquery_indexshare",
-    "disable_window_subquery_indexshare",
-    "set_noindex",
-    "force_nested_iter",
-    "prefer_merge_join",
-    "disable_unique_implicit_idx",
-    "disable_whereexpr_moveto_filter",
-    "enable_outputlimit_opt",
-    "disable_outputlimit_opt",
-];
 
 impl<'a> Binder<'a> {
     pub(super) fn annotations(&mut self, statement: &ast::Statement<'a>) -> Bound<Annotations> {
@@ -107,26 +89,6 @@ impl<'a> Binder<'a> {
         annotations.priority = priority.unwrap_or(annotations.drop.into());
         self.statement.directives.visibility = visibility.unwrap_or_default();
         Ok(annotations)
-    }
-
-    fn hints(&mut self, text: &str, span: Span) -> Bound<()> {
-        let mut depth = 0;
-        let outside_brackets = |letter| {
-            depth += i32::from(letter == '(') - i32::from(letter == ')');
-            letter == ',' && depth == 0
-        };
-        for hint in text.split(outside_brackets) {
-            let (name, value) = hint.split_once(['=', '(']).unwrap_or((hint, ""));
-            let name = name.trim().to_lowercase();
-            if HINTS_WITH_VALUE.contains(&name.as_str()) {
-                ensure(!value.trim().is_empty(), span, &format!("the hint `{name}` needs a value"))?;
-            } else if !HINTS.contains(&name.as_str()) {
-                let unknown = Diagnostic::new(span, format!("there is no hint `{name}`"));
-                return Err(unknown.suggesting(&name, HINTS.iter().chain(&HINTS_WITH_VALUE)));
-            }
-            self.statement.directives.hints.push((name, value.trim().to_owned(), span));
-        }
-        Ok(())
     }
 }
 

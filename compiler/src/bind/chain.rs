@@ -3,13 +3,10 @@
 use tickweir_vm::Type;
 use tickweir_vm::intrinsics::structure;
 
-use super::expr::one_as_many;
-use super::functions::unless_empty;
 use super::{Binder, Bound, Scope, ensure, refuse};
-use crate::catalog::{Kind, Namespace};
+use crate::catalog::Namespace;
 use crate::ir::{Expr, Node};
-use crate::plan::Request;
-use crate::syntax::ast::{self, Call, Declaration, ExprKind, Link, Name, RunOp};
+use crate::syntax::ast::{self, Call, Link, Name};
 use crate::{Diagnostic, Span};
 
 /// Each link nests the expression deeper, and the passes over it recurse.
@@ -35,6 +32,7 @@ impl<'a> Binder<'a> {
         while done < links.len() {
             let dynamic = links[..(done + 2).min(links.len())].iter().any(|link| matches!(link, Link::Dynamic));
             let (next, used) = self.next_links(scope, value, &links[done..], dynamic, span)?;
+            self.check_size(&next, span)?;
             (value, done) = (next, done + used);
         }
         Ok(value)
@@ -76,17 +74,8 @@ impl<'a> Binder<'a> {
             return Ok(Some((value, 1)));
         }
         if let Some(value) = scope.property(name)?.or_else(|| stream.map(|stream| stream.row.clone())) {
-            let clashes = self
-                .own
-                .named(Namespace::Variable, name.text)
-                .chain(self.compiler.catalog.named(Namespace::Variable, name.text));
-            let visible =
-                clashes.into_iter().any(|it| self.own.contains(it) || it.is_visible_to(self.module.name.as_deref()));
-            ensure(
-                !visible || stream.is_some(),
-                name.span,
-                &format!("`{}` is both a property and a variable", name.text),
-            )?;
+            let clashes = stream.is_none() && self.visible(Namespace::Variable, name.text).next().is_some();
+            ensure(!clashes, name.span, &format!("`{}` is both a property and a variable", name.text))?;
             return Ok(Some((value, 1)));
         }
         if name.text == "context"
@@ -108,22 +97,10 @@ impl<'a> Binder<'a> {
         match self.stored_rows(scope, name, links)? {
             None => self.static_member(scope, links),
             Some((rows, used)) if matches!(rows.ty, Type::Collection(_)) && used == 1 => {
-                Ok(Some((unless_empty(rows), 1)))
+                Ok(Some((rows.unless_empty(), 1)))
             }
             stored => Ok(stored),
         }
-    }
-
-    pub(super) fn variable(&mut self, name: Name<'_>) -> Bound<Option<Expr>> {
-        let Some(definition) = self.find(Namespace::Variable, name)? else { return Ok(None) };
-        Ok(match &definition.kind {
-            Kind::Constant(ty, Some(value)) => Some(Expr::constant(value.clone(), ty.clone())),
-            Kind::Variable(ty) | Kind::Constant(ty, None) => {
-                let variable = self.use_of(&definition, name.span)?;
-                Some(self.ask(Request::Variable(variable), Vec::new(), ty.clone()))
-            }
-            _ => None,
-        })
     }
 
     /// The user's own names win over the built-in ones.
@@ -138,14 +115,11 @@ impl<'a> Binder<'a> {
             return Ok(Some((value, 1)));
         }
         if let Some(value) = self.history(scope, call)? {
-            self.allow_as_collection(&value, links.get(1));
+            self.allow_as_collection(&value, &links[1..]);
             return Ok(Some((value, 1)));
         }
-        if let Some((value, used)) = self.aggregate(scope, call, &links[1..])? {
-            if call.name.is("first") || call.name.is("last") {
-                self.allow_as_collection(&value, links.get(used));
-            }
-            return Ok(Some((value, used)));
+        if let resolved @ Some(_) = self.aggregate(scope, call, &links[1..])? {
+            return Ok(resolved);
         }
         if let resolved @ Some(_) = self.function(scope, call, &links[1..])? {
             return Ok(resolved);
@@ -158,43 +132,6 @@ impl<'a> Binder<'a> {
             Some(property) => Ok(Some((self.mapped(scope, property, call)?, 1))),
             None => Ok(self.filtered_window(scope, call)?.map(|rows| (rows, 1))),
         }
-    }
-
-    /// To an enumeration method, the value from one row of a window is a collection of one.
-    fn allow_as_collection(&mut self, value: &Expr, next: Option<&Link<'a>>) {
-        if matches!(next, Some(Link::Call(_))) && self.collection_of(value).is_none() {
-            self.statement.collections.push((value.clone(), one_as_many(value)));
-        }
-    }
-
-    /// `Window(conditions)` is short for a subquery, and so can use the window's indexes.
-    fn filtered_window(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
-        if !self.find(Namespace::Stream, call.name)?.is_some_and(|found| matches!(found.kind, Kind::Window(_))) {
-            return Ok(None);
-        }
-        let (span, tree) = (call.span, |kind| ast::Expr { kind, span: call.name.span });
-        let stream = ast::Stream {
-            source: ast::Source::Filter(ast::Filter { name: call.name, conditions: &[], contained: &[] }),
-            views: ast::Views::default(),
-            alias: Some(call.name),
-            unidirectional: false,
-            join: None,
-            span,
-        };
-        let conditions = tree(ExprKind::Run { op: RunOp::And, operands: call.arguments });
-        let select = ast::Select {
-            items: self.arena.slice(&[ast::SelectItem {
-                expr: tree(ExprKind::Wildcard),
-                annotation: None,
-                alias: None,
-            }]),
-            from: self.arena.slice(&[stream]),
-            filter: (!call.arguments.is_empty()).then(|| self.arena.alloc(conditions)),
-            span,
-            ..ast::Select::default()
-        };
-        let one = self.subquery(scope, &select)?;
-        Ok(self.collection_of(&one))
     }
 
     fn user_function(&mut self, scope: &Scope, call: &Call<'a>) -> Bound<Option<Expr>> {
@@ -213,7 +150,7 @@ impl<'a> Binder<'a> {
         }
         let argument = |(tree, ty): (&ast::Expr<'a>, &Type)| {
             let value = self.expr(scope, tree)?;
-            self.assigned(&value, ty, tree.span, "this parameter")
+            self.passed(&value, ty, tree.span, "this parameter")
         };
         call.arguments.iter().zip(parameters).map(argument).collect()
     }
@@ -228,6 +165,11 @@ impl<'a> Binder<'a> {
     ) -> Bound<(Expr, usize)> {
         let value = match links[0] {
             Link::Dynamic => owner.convert(&Type::Object),
+            // The brackets of a list's method may be left out.
+            Link::Name(name) if owner.ty.item().is_some() && !dynamic => {
+                let call = Call { name, distinct: false, arguments: &[], span: name.span };
+                self.enumeration(scope, &owner, &call)?.map_or_else(|| member(&owner, name, dynamic), Ok)?
+            }
             Link::Name(name) => member(&owner, name, dynamic)?,
             Link::Index([index]) => {
                 let item = match (&owner.ty, dynamic) {
@@ -292,83 +234,6 @@ impl<'a> Binder<'a> {
             .map_or_else(|| self.chain(scope, None, &links, name.span), |stream| Ok(stream.row.clone()))?;
         ensure(row.ty.row().is_some(), name.span, &format!("`{}` is neither a stream nor an event", name.text))?;
         Ok(row)
-    }
-
-    pub(super) fn declaration(&mut self, name: Name<'a>) -> Bound<Option<Declaration<'a>>> {
-        if let Some(local) = self.statement.declarations.iter().find(|declaration| declaration.name == name) {
-            return Ok(Some(*local));
-        }
-        let Some(definition) = self.find(Namespace::Expression, name)? else { return Ok(None) };
-        let Kind::Expression(text) = &definition.kind else { return Ok(None) };
-        crate::syntax::parse_declaration(self.arena, self.arena.text(text)).map(Some)
-    }
-
-    /// An alias sees the streams where it is used; any other declared expression sees only its parameters.
-    fn expand(
-        &mut self,
-        scope: &Scope,
-        declaration: &Declaration<'a>,
-        arguments: &[ast::Expr<'a>],
-        span: Span,
-    ) -> Bound<Expr> {
-        let name = declaration.name;
-        ensure(
-            !self.statement.expanding.contains(&name),
-            span,
-            &format!("the expression `{}` uses itself", name.text),
-        )?;
-        let expected = declaration.parameters.len();
-        ensure(
-            arguments.len() == expected,
-            span,
-            &format!("the expression `{}` takes {expected} arguments", name.text),
-        )?;
-        let values = self.exprs(scope, arguments)?;
-        let inner = if declaration.alias {
-            scope.clone()
-        } else {
-            Scope { streams: Vec::new(), locals: Vec::new(), outer: None, ..scope.clone() }
-        };
-        self.statement.expanding.push(name);
-        let body = self.expand_with(inner, scope, declaration.parameters, &values, declaration.body);
-        self.statement.expanding.pop();
-        // The spans of a definition from elsewhere mean nothing in this text.
-        let is_local = self.statement.declarations.iter().any(|local| local.name == name);
-        body.map_err(|diagnostic| if is_local { diagnostic } else { Diagnostic { span, ..diagnostic } })
-    }
-
-    fn expand_with(
-        &mut self,
-        mut inner: Scope,
-        caller: &Scope,
-        names: &[Name<'a>],
-        values: &[Expr],
-        body: &ast::Expr<'a>,
-    ) -> Bound<Expr> {
-        let ([name, names @ ..], [value, values @ ..]) = (names, values) else { return self.expr(&inner, body) };
-        // Aggregates take their inputs before any `Let` has run, so where they are allowed, a value is repeated.
-        let repeated = inner.aggregates.is_some();
-        let mut bind = |this: &mut Self, value: &Expr| {
-            let stream = caller.all_streams().find(|stream| stream.row == *value).cloned();
-            match stream.or_else(|| value.ty.row().map(|_| super::scope::Stream::new(None, value.clone()))) {
-                Some(stream) => inner.streams.push(super::scope::Stream { alias: Some(name.text.into()), ..stream }),
-                None => inner.locals.push((name.text.into(), value.clone())),
-            }
-            this.expand_with(inner.clone(), caller, names, values, body)
-        };
-        if repeated { bind(self, value) } else { self.sharing(value.clone(), bind) }
-    }
-
-    /// The collection that an expression stands for: itself if it is one, or all of a subquery's results.
-    pub(super) fn collection_of(&self, expr: &Expr) -> Option<Expr> {
-        if let Some((_, all)) = self.statement.collections.iter().find(|(one, _)| one == expr) {
-            return Some(all.clone());
-        }
-        if let Node::Let { var, value, body } = &*expr.node {
-            let body = self.collection_of(body)?;
-            return Some(Expr::new(body.ty.clone(), Node::Let { var: *var, value: value.clone(), body }));
-        }
-        expr.ty.item().map(|_| expr.clone())
     }
 }
 

@@ -10,6 +10,7 @@ use super::scope::Stream;
 use super::{Binder, Bound, Scope, refuse};
 use crate::ir::{Expr, Placement};
 use crate::lower::Step;
+use crate::syntax::NESTING_MAX;
 use crate::syntax::ast::{self, ExprKind};
 
 impl<'a> Binder<'a> {
@@ -25,6 +26,9 @@ impl<'a> Binder<'a> {
     ) -> Bound<(Option<Kernel>, Rc<RowType>)> {
         if filter.contained.is_empty() {
             return Ok((None, ty));
+        }
+        if let Some(excess) = filter.contained.get(NESTING_MAX) {
+            return refuse(excess.expr.span, format!("events are contained at most {NESTING_MAX} levels deep"));
         }
         let var = self.new_var();
         let scope =

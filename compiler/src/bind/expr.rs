@@ -1,35 +1,29 @@
 //! Operators and literals.
 
-use tickweir_vm::bytecode::Test;
-use tickweir_vm::intrinsics::{enumeration, operators, structure};
-use tickweir_vm::{Column, RowType, Type};
+use std::rc::Rc;
 
-use super::functions::unless_empty;
-use super::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Arithmetic, Bitwise, Expr, Node, arithmetic_type};
+use tickweir_vm::bytecode::Test;
+use tickweir_vm::intrinsics::{enumeration, operators};
+use tickweir_vm::{Column, Type};
+
+use super::comparison::Quantifier;
+use super::{Binder, Bound, Scope, ensure, position_or_push, refuse};
+use crate::ir::{Arithmetic, Bitwise, Expr, Node};
 use crate::plan::Request;
-use crate::syntax::ast::{self, BinaryOp, ExprKind, Literal, Name, RunOp, Set, TimeUnit};
+use crate::syntax::LIST_ITEMS_MAX;
+use crate::syntax::ast::{self, BinaryOp, ExprKind, Literal, Name, RunOp};
 use crate::{Diagnostic, Span};
 
-/// The most expressions in one statement, once declared expressions are expanded.
-const STATEMENT_SIZE_MAX: usize = 1_000_000;
-/// From this length on, a list of constants is searched by hash.
-const HASHED_LIST_MIN: usize = 64;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Quantifier {
-    In,
-    Any,
-    All,
-}
+/// The most substitution parameters in a module.
+const PARAMETERS_MAX: usize = 10_000;
 
 impl<'a> Binder<'a> {
     pub(super) fn expr(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
+        self.within_budget(tree.span, |this| this.expr_of_any_size(scope, tree))
+    }
+
+    fn expr_of_any_size(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
         let span = tree.span;
-        self.statement.size += 1;
-        if self.statement.size > STATEMENT_SIZE_MAX {
-            return refuse(span, format!("a statement has at most {STATEMENT_SIZE_MAX} expressions"));
-        }
         if let Some(key) = scope.group_key_spelled(self.source.get(span.range()).unwrap_or_default()) {
             return Ok(key);
         }
@@ -71,11 +65,13 @@ impl<'a> Binder<'a> {
             ExprKind::Exists(select) => self.exists(scope, select),
             ExprKind::Array(items) => {
                 let items = self.exprs(scope, items)?;
+                let fits = items.len() <= LIST_ITEMS_MAX || items.iter().all(|item| item.as_constant().is_some());
+                ensure(fits, span, &format!("an array has at most {LIST_ITEMS_MAX} items, unless all are constants"))?;
                 let (ty, items) =
                     Expr::unify(&items).filter(|(ty, _)| *ty != Type::Null).unwrap_or_else(|| as_objects(&items));
                 Ok(Expr::list(items, Type::array_of(ty)))
             }
-            ExprKind::NewStruct(members) => self.new_struct(scope, members),
+            ExprKind::NewStruct(members) => self.new_struct(scope, members, span),
             ExprKind::Period(_) => {
                 let millis = self.period_millis(scope, tree)?;
                 self.binary(BinaryOp::Divide, millis.convert(&Type::Double), constant(Literal::Int(1000)), span)
@@ -124,6 +120,18 @@ impl<'a> Binder<'a> {
         self.typed(scope, tree, &Type::Bool)
     }
 
+    /// A condition that must be true, and to which null and false are therefore alike.
+    pub(super) fn requirement(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
+        self.statement.required_tests.extend(required_tests(tree));
+        self.condition(scope, tree)
+    }
+
+    /// Whether the subquery or the call at `span` is a test that a `requirement` needs to be true.
+    pub(super) fn is_required(&self, span: Span) -> bool {
+        // The spans within a declared expression may be those of another text.
+        self.statement.expanding.is_empty() && self.statement.required_tests.contains(&span)
+    }
+
     pub(super) fn optional_condition(&mut self, scope: &Scope, tree: Option<&ast::Expr<'a>>) -> Bound<Option<Expr>> {
         tree.map(|tree| self.requirement(scope, tree)).transpose()
     }
@@ -144,8 +152,14 @@ impl<'a> Binder<'a> {
 
     /// `value` for a column or variable, which messages call `target`.
     pub(super) fn assigned(&mut self, value: &Expr, ty: &Type, span: Span, target: &str) -> Bound<Expr> {
+        let assigned = self.passed(value, ty, span, target)?;
+        Ok(if value.ty.is_open() && ty.is_open() { assigned.within_limits() } else { assigned })
+    }
+
+    /// As `assigned`, for a parameter, which does not keep the value.
+    pub(super) fn passed(&mut self, value: &Expr, ty: &Type, span: Span, target: &str) -> Bound<Expr> {
         // A column of many takes all of a subquery's results, or one row alone.
-        let many = || self.collection_of(value).or_else(|| value.ty.row().map(|_| one_as_many(value)));
+        let many = || self.items_of(value);
         // A column of one row takes the first of many.
         let first = || {
             let item = value.ty.item().filter(|item| item.row().is_some() && ty.row().is_some())?;
@@ -155,41 +169,6 @@ impl<'a> Binder<'a> {
         assigned.ok_or_else(|| {
             Diagnostic::new(span, format!("{target} is of type {ty}, and cannot take a value of type {}", value.ty))
         })
-    }
-
-    /// A time period, or a number of seconds, as the value of a [`Period`](tickweir_vm::Period).
-    pub(super) fn period(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
-        let parts = if let ExprKind::Period(parts) = tree.kind { parts } else { &[(*tree, TimeUnit::Second)][..] };
-        let (mut months, mut millis) = (constant(Literal::Long(0)), constant(Literal::Double(0.0)));
-        for (amount, unit) in parts {
-            let (total, amount, scale) = match unit {
-                TimeUnit::Year => (&mut months, self.integer(scope, amount)?, 12),
-                TimeUnit::Month => (&mut months, self.integer(scope, amount)?, 1),
-                TimeUnit::Week => (&mut millis, self.real(scope, amount)?, 604_800_000),
-                TimeUnit::Day => (&mut millis, self.real(scope, amount)?, 86_400_000),
-                TimeUnit::Hour => (&mut millis, self.real(scope, amount)?, 3_600_000),
-                TimeUnit::Minute => (&mut millis, self.real(scope, amount)?, 60_000),
-                TimeUnit::Second => (&mut millis, self.real(scope, amount)?, 1000),
-                TimeUnit::Millisecond => (&mut millis, self.real(scope, amount)?, 1),
-                TimeUnit::Microsecond => {
-                    let micros = self.real(scope, amount)?;
-                    (&mut millis, Expr::call(operators::whole_millis(), vec![micros], Type::Double), 1)
-                }
-            };
-            let part = self.binary(BinaryOp::Multiply, amount, constant(Literal::Int(scale)), tree.span)?;
-            *total = self.binary(BinaryOp::Add, total.clone(), part, tree.span)?;
-        }
-        Ok(Expr::call(operators::period(), vec![months, millis], Type::Object))
-    }
-
-    /// A period's length as a `long`, with months measured from now.
-    pub(super) fn period_millis(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
-        let period = self.period(scope, tree)?;
-        if !matches!(tree.kind, ExprKind::Period([(_, TimeUnit::Year | TimeUnit::Month), ..])) {
-            return Ok(period.retyped(Type::Long));
-        }
-        let now = self.ask(Request::Clock, Vec::new(), Type::Long);
-        Ok(Expr::call(operators::period_length(), vec![period, now], Type::Long))
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Bound<Expr> {
@@ -215,103 +194,6 @@ impl<'a> Binder<'a> {
             _ => test_of(op).and_then(|test| Expr::compare(test, &left, &right)),
         };
         result.ok_or_else(|| mismatch(span, &left.ty, &right.ty))
-    }
-
-    /// Equality under which null is null.
-    fn is(&mut self, left: Expr, right: Expr, span: Span) -> Bound<Expr> {
-        if left.ty == Type::Null || right.ty == Type::Null {
-            return Ok(if left.ty == Type::Null { right } else { left }.is_null());
-        }
-        self.sharing(left, |this, left| {
-            this.sharing(right, |_, right| {
-                Ok(compare(Test::Equal, left, right, span)?.or_else(Expr::and(vec![left.is_null(), right.is_null()])))
-            })
-        })
-    }
-
-    fn quantified(
-        &mut self,
-        scope: &Scope,
-        test: Test,
-        quantifier: Quantifier,
-        value: &ast::Expr<'a>,
-        set: Set<'a>,
-        span: Span,
-    ) -> Bound<Expr> {
-        let (value, all) = (self.expr(scope, value)?, quantifier == Quantifier::All);
-        ensure(
-            value.ty.item().is_none() && value.ty != Type::Map,
-            span,
-            "the left side cannot be an array, collection or map",
-        )?;
-        let mut members = match set {
-            Set::List(members) => self.exprs(scope, members)?,
-            Set::Subquery(select) => return self.quantified_subquery(scope, test, all, value, select),
-        };
-        // `any` and `all` are null, though `in` is false, where there is nothing to compare with.
-        if let [many] = &members[..]
-            && many.ty.item().is_some()
-            && quantifier != Quantifier::In
-            && many.as_constant().is_none()
-        {
-            return self.sharing(unless_empty(many.clone()), |_, many| {
-                Ok(many.is_null().choose(Expr::null(Type::Bool), among(test, all, &value, many, span)?))
-            });
-        }
-        // The items of a constant array count as if they were listed.
-        members = members
-            .into_iter()
-            .flat_map(|member| match member.as_constant().and_then(|list| list.as_list()).zip(member.ty.item()) {
-                Some((items, ty)) if !items.is_empty() => {
-                    items.iter().map(|item| Expr::constant(item.clone(), ty.clone())).collect()
-                }
-                _ => vec![member],
-            })
-            .collect();
-        if (test, all) == (Test::Equal, false)
-            && members.len() >= HASHED_LIST_MIN
-            && let Some((_, operands)) = Expr::unify(&[std::slice::from_ref(&value), &members].concat())
-            && let Some(constants) =
-                operands[1..].iter().map(|member| member.as_constant().cloned()).collect::<Option<Vec<_>>>()
-        {
-            return Ok(Expr::call(operators::member_of(constants), vec![operands[0].clone()], Type::Bool));
-        }
-        self.sharing(value, |_, value| {
-            let tests = members.iter().map(|member| match &member.ty {
-                Type::Array(_) | Type::Collection(_) | Type::Map => among(test, all, value, member, span),
-                Type::Null => Ok(Expr::null(Type::Bool)),
-                _ => compare(test, value, member, span),
-            });
-            Ok(if all { Expr::and(tests.collect::<Bound<_>>()?) } else { Expr::or(tests.collect::<Bound<_>>()?) })
-        })
-    }
-
-    /// The bounds may come in either order. A null is neither within nor outside a range, and a range with a null
-    /// bound has nothing in it.
-    fn between(&mut self, operands: Vec<Expr>, included: [bool; 2], negated: bool, span: Span) -> Bound<Expr> {
-        if operands.iter().any(|operand| operand.ty == Type::Null) {
-            return Ok(Expr::truth(false));
-        }
-        let [value, first, second] = [0, 1, 2].map(|position| operands[position].clone());
-        let [above, below] = [[Test::Greater, Test::GreaterOrEqual], [Test::Less, Test::LessOrEqual]];
-        self.sharing(value, |this, value| {
-            this.sharing(first, |this, first| {
-                this.sharing(second, |_, second| {
-                    let (_, bounds) = Expr::unify(&[first.clone(), second.clone()])
-                        .ok_or_else(|| mismatch(span, &first.ty, &second.ty))?;
-                    let ascending = compare(Test::LessOrEqual, first, second, span)?;
-                    let known = |bound: Expr| ascending.is_null().choose(Expr::null(bound.ty.clone()), bound);
-                    let low = known(ascending.choose(bounds[0].clone(), bounds[1].clone()));
-                    let high = known(ascending.choose(bounds[1].clone(), bounds[0].clone()));
-                    let within = Expr::and(vec![
-                        compare(above[usize::from(included[0])], value, &low, span)?,
-                        compare(below[usize::from(included[1])], value, &high, span)?,
-                    ]);
-                    let within = within.or_else(Expr::truth(false));
-                    Ok(if negated { Expr::and(vec![value.is_null().not(), within.not()]) } else { within })
-                })
-            })
-        })
     }
 
     fn case(
@@ -354,7 +236,7 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn new_struct(&mut self, scope: &Scope, members: &[(Name<'a>, Option<ast::Expr<'a>>)]) -> Bound<Expr> {
+    fn new_struct(&mut self, scope: &Scope, members: &[(Name<'a>, Option<ast::Expr<'a>>)], span: Span) -> Bound<Expr> {
         let (mut columns, mut fields) = (Vec::<Column>::new(), Vec::new());
         for (name, value) in members {
             ensure(
@@ -369,7 +251,7 @@ impl<'a> Binder<'a> {
             columns.push(Column::new(name.text, field.ty.clone()));
             fields.push(field);
         }
-        Ok(Expr::record(&RowType::anonymous(columns), fields))
+        Ok(Expr::record(&Rc::new(self.row_type("", columns, span)?), fields))
     }
 
     fn parameter(&mut self, name: Option<Name<'a>>, ty: Option<&ast::TypeName<'a>>, span: Span) -> Bound<Expr> {
@@ -377,15 +259,13 @@ impl<'a> Binder<'a> {
         let known = &mut self.module.parameters;
         let positional = |name: &str| name.parse::<usize>().is_ok();
         ensure(
-            known.iter().all(|(other, _)| positional(other) == name.is_none()),
+            known.first().is_none_or(|(other, _)| positional(other) == name.is_none()),
             span,
             "parameters are either all named or all `?`",
         )?;
         let name = name.map_or_else(|| (known.len() + 1).to_string(), |name| name.text.to_owned());
-        let position = known.iter().position(|(other, _)| **other == *name).unwrap_or_else(|| {
-            known.push((name.into(), ty.clone()));
-            known.len() - 1
-        });
+        let position = position_or_push(known, (name.into(), ty.clone()), |(a, _), (b, _)| a == b);
+        ensure(position < PARAMETERS_MAX, span, &format!("a module has at most {PARAMETERS_MAX} parameters"))?;
         ensure(known[position].1 == ty, span, "this parameter has another type elsewhere")?;
         Ok(self.ask(Request::Parameter(position), Vec::new(), ty))
     }
@@ -403,13 +283,18 @@ pub(super) fn constant(literal: Literal<'_>) -> Expr {
     }
 }
 
-fn as_objects(all: &[Expr]) -> (Type, Vec<Expr>) {
-    (Type::Object, all.iter().map(|each| each.convert(&Type::Object)).collect())
+/// The subqueries of the `in` tests, and the last calls of the chains, that must all be true for `condition` to be.
+fn required_tests(condition: &ast::Expr<'_>) -> Vec<Span> {
+    match condition.kind {
+        ExprKind::Run { op: RunOp::And, operands } => operands.iter().flat_map(required_tests).collect(),
+        ExprKind::In { negated: false, set: ast::Set::Subquery(select), .. } => vec![select.span],
+        ExprKind::Chain { links: [.., ast::Link::Call(call)], .. } => vec![call.span],
+        _ => Vec::new(),
+    }
 }
 
-/// An array of one value, or null if that is.
-pub(super) fn one_as_many(row: &Expr) -> Expr {
-    Expr::call(structure::make_list(), vec![row.clone()], Type::array_of(row.ty.clone()))
+fn as_objects(all: &[Expr]) -> (Type, Vec<Expr>) {
+    (Type::Object, all.iter().map(|each| each.convert(&Type::Object)).collect())
 }
 
 fn test_of(op: BinaryOp) -> Option<Test> {
@@ -428,16 +313,6 @@ pub(super) fn compare(test: Test, left: &Expr, right: &Expr, span: Span) -> Boun
     Expr::compare(test, left, right).ok_or_else(|| mismatch(span, &left.ty, &right.ty))
 }
 
-/// Whether `test` holds of `value` and any, or all, of the items of a list or the keys of a map.
-pub(super) fn among(test: Test, all: bool, value: &Expr, many: &Expr, span: Span) -> Bound<Expr> {
-    if let Some(item) =
-        many.ty.item().filter(|item| **item != Type::Object && arithmetic_type(item, &value.ty).is_none())
-    {
-        compare(test, value, &Expr::null(item.clone()), span)?;
-    }
-    Ok(Expr::call_with_nulls(operators::quantify(test, all), vec![value.clone(), many.clone()], Type::Bool))
-}
-
-fn mismatch(span: Span, left: &Type, right: &Type) -> Diagnostic {
+pub(super) fn mismatch(span: Span, left: &Type, right: &Type) -> Diagnostic {
     Diagnostic::new(span, format!("this operator does not take values of type {left} and {right}"))
 }

@@ -1,14 +1,18 @@
 //! `group by`, with rollups, cubes and grouping sets.
 
+use std::hash::Hash;
+
+use hashbrown::HashSet;
 use tickweir_vm::Type;
 
-use super::{Binder, Bound, Scope, ensure, refuse};
+use super::{Binder, Bound, Scope, ensure, position_or_push, refuse};
 use crate::Span;
 use crate::ir::{Expr, Node, Var};
 use crate::syntax::ast::{self, Call, Grouping};
 
 /// The most groupings that one rollup, cube or list of sets may give.
 const LEVELS_MAX: usize = 4096;
+const KEYS_MAX: usize = 256;
 
 #[derive(Clone)]
 pub(super) struct GroupKey {
@@ -33,11 +37,7 @@ impl<'a> Binder<'a> {
         let (mut keys, mut levels) = (Vec::new(), vec![Vec::new()]);
         for item in items {
             let choices = self.grouping(&scope, item, &mut keys, span)?;
-            ensure(
-                levels.len() * choices.len() <= LEVELS_MAX,
-                span,
-                &format!("a `group by` has at most {LEVELS_MAX} groupings"),
-            )?;
+            check_levels(levels.len() * choices.len(), span)?;
             levels = levels
                 .iter()
                 .flat_map(|level| choices.iter().map(move |choice| [level.as_slice(), choice].concat()))
@@ -58,7 +58,7 @@ impl<'a> Binder<'a> {
     }
 
     fn grouping(&mut self, scope: &Scope, item: &Grouping<'a>, keys: &mut Vec<GroupKey>, span: Span) -> Bound<Levels> {
-        let parts = match item {
+        let trees = match item {
             Grouping::Expr(key) => return Ok(vec![vec![self.group_key(scope, key, keys)?]]),
             Grouping::Combined(all) => {
                 let level = all.iter().map(|key| self.group_key(scope, key, keys)).collect::<Bound<Vec<_>>>()?;
@@ -67,8 +67,11 @@ impl<'a> Binder<'a> {
             }
             Grouping::Rollup(parts) | Grouping::Cube(parts) | Grouping::Sets(parts) => parts,
         };
-        let parts =
-            parts.iter().map(|part| self.grouping(scope, part, keys, span)).collect::<Bound<Vec<_>>>()?.concat();
+        let mut parts = Vec::new();
+        for tree in *trees {
+            parts.extend(self.grouping(scope, tree, keys, span)?);
+            check_levels(parts.len(), span)?;
+        }
         if let Grouping::Sets(_) = item {
             return Ok(parts);
         }
@@ -76,11 +79,7 @@ impl<'a> Binder<'a> {
         if let Grouping::Rollup(_) = item {
             return Ok((0..=parts.len()).rev().map(|length| parts[..length].concat()).collect());
         }
-        ensure(
-            parts.len() <= LEVELS_MAX.ilog2() as usize,
-            span,
-            &format!("a `group by` has at most {LEVELS_MAX} groupings"),
-        )?;
+        check_levels(2_usize.saturating_pow(parts.len() as u32), span)?;
         let subset = |mask: usize| {
             parts
                 .iter()
@@ -96,10 +95,10 @@ impl<'a> Binder<'a> {
     fn group_key(&mut self, scope: &Scope, tree: &ast::Expr<'a>, keys: &mut Vec<GroupKey>) -> Bound<usize> {
         let (text, value) = (self.source[tree.span.range()].to_owned(), self.expr(scope, tree)?);
         ensure(value.ty != Type::Null, tree.span, "rows cannot be grouped by `null`")?;
-        Ok(keys.iter().position(|key| key.text == text || key.value == value).unwrap_or_else(|| {
-            keys.push(GroupKey { text, value, absent: None });
-            keys.len() - 1
-        }))
+        let same = |a: &GroupKey, b: &GroupKey| a.text == b.text || a.value == b.value;
+        let position = position_or_push(keys, GroupKey { text, value, absent: None }, same);
+        ensure(position < KEYS_MAX, tree.span, &format!("a `group by` has at most {KEYS_MAX} keys"))?;
+        Ok(position)
     }
 
     /// `grouping(key)` and `grouping_id(keys)`: a bit for each key that the result's level leaves out.
@@ -130,8 +129,12 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn has_repeats<T: PartialEq>(items: &[T]) -> bool {
-    (1..items.len()).any(|position| items[..position].contains(&items[position]))
+fn check_levels(count: usize, span: Span) -> Bound<()> {
+    ensure(count <= LEVELS_MAX, span, &format!("a `group by` has at most {LEVELS_MAX} groupings"))
+}
+
+fn has_repeats<T: Eq + Hash>(items: &[T]) -> bool {
+    HashSet::<&T>::from_iter(items).len() < items.len()
 }
 
 /// `expr` as the results of one level see it: the keys that the level leaves out are null, and so are the properties

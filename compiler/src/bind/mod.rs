@@ -6,13 +6,18 @@ mod access;
 mod aggregates;
 mod annotations;
 mod assignment;
+mod budget;
 mod chain;
+mod collections;
+mod comparison;
 mod contained;
 mod context;
 mod cron;
+mod declared;
 mod expr;
 mod functions;
 mod grouping;
+mod hints;
 mod history;
 mod index;
 mod input;
@@ -20,8 +25,10 @@ mod join;
 mod kernels;
 mod keyed_join;
 mod module;
+mod names;
 mod output;
 mod pattern;
+mod period;
 mod projection;
 mod pruned;
 mod query;
@@ -32,17 +39,20 @@ mod scope;
 mod store;
 mod subquery;
 mod trigger;
+mod variable;
 mod views;
 
 use std::rc::Rc;
 
+use hashbrown::{HashMap, HashSet};
 use tickweir_vm::{Type, Value};
 
 use self::annotations::Directives;
+use self::budget::Spent;
 use self::scope::Scope;
-use crate::catalog::{Catalog, Definition, Kind, Namespace};
+use crate::catalog::{Catalog, Definition};
 use crate::ir::{Expr, Node, Var};
-use crate::plan::{self, Request, UseId};
+use crate::plan::{self, Request};
 use crate::syntax::Arena;
 use crate::syntax::ast::{self, Name};
 use crate::{Compiler, Diagnostic, Purpose, Span};
@@ -58,6 +68,14 @@ fn ensure(holds: bool, span: Span, message: &str) -> Bound<()> {
     if holds { Ok(()) } else { refuse(span, message) }
 }
 
+/// The position of an item that is the `same` as `new`, which is added if there is none.
+fn position_or_push<T>(items: &mut Vec<T>, new: T, same: impl Fn(&T, &T) -> bool) -> usize {
+    items.iter().position(|known| same(known, &new)).unwrap_or_else(|| {
+        items.push(new);
+        items.len() - 1
+    })
+}
+
 pub(crate) struct Binder<'a> {
     compiler: &'a mut Compiler,
     arena: &'a Arena,
@@ -68,6 +86,12 @@ pub(crate) struct Binder<'a> {
     preferred_modules: &'a [Name<'a>],
     /// What this module has defined so far.
     own: Catalog,
+    /// The addresses of the module's dependencies.
+    dependencies: HashSet<*const Definition>,
+    /// The trees of the `create expression`s that it has used.
+    parsed_declarations: HashMap<*const Definition, ast::Declaration<'a>>,
+    /// How many more expressions the module's statements may come to.
+    expressions_left: usize,
     statement: Draft<'a>,
 }
 
@@ -87,13 +111,12 @@ struct Draft<'a> {
     subqueries: Vec<plan::Subquery>,
     /// Where each subquery begins, in the order in which they were met.
     subquery_spans: Vec<Span>,
-    /// The subqueries of `in` tests of which it matters only whether they are true.
-    required_subqueries: Vec<Span>,
+    /// The tests of which it matters only whether they are true.
+    required_tests: HashSet<Span>,
     /// Expressions that give one result, each with its twin that gives the collection of all.
     collections: Vec<(Expr, Expr)>,
     vars: u32,
-    /// How many expressions have been bound, which declared expressions can multiply.
-    size: usize,
+    spent: Spent,
     explanation: plan::Explanation,
     /// Mistakes that binding went on past.
     diagnostics: Vec<Diagnostic>,
@@ -101,99 +124,31 @@ struct Draft<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(compiler: &'a mut Compiler, arena: &'a Arena, source: &'a str, purpose: Purpose) -> Self {
-        let (module, own, statement) = Default::default();
-        Self { compiler, arena, source, purpose, module, preferred_modules: &[], own, statement }
-    }
-
-    /// The definition that `name` means here, if any. The module comes to depend on it.
-    fn find(&mut self, namespace: Namespace, name: Name<'_>) -> Bound<Option<Rc<Definition>>> {
-        if let Some(own) = self.own.named(namespace, name.text).next() {
-            return Ok(Some(own.clone()));
+        let (module, own, dependencies, parsed_declarations, statement) = Default::default();
+        let (preferred_modules, expressions_left) = (&[], budget::for_module(source));
+        Self {
+            compiler,
+            arena,
+            source,
+            purpose,
+            module,
+            preferred_modules,
+            own,
+            dependencies,
+            parsed_declarations,
+            expressions_left,
+            statement,
         }
-        let module = self.module.name.as_deref();
-        let mut visible: Vec<_> =
-            self.compiler.catalog.named(namespace, name.text).filter(|it| it.is_visible_to(module)).collect();
-        if visible.len() > 1 {
-            let preferred =
-                |owner: &str| Some(owner) == module || self.preferred_modules.iter().any(|used| used.text == owner);
-            let noun = visible[0].noun();
-            visible.retain(|definition| definition.module.as_deref().is_some_and(preferred));
-            if visible.len() != 1 {
-                let message = format!("several modules have a {noun} called `{}`", name.text);
-                return Err(Diagnostic::new(name.span, message).with_help("choose one with `uses`"));
-            }
-        }
-        let found = visible.pop().cloned();
-        if let Some(found) = &found
-            && !self.module.dependencies.iter().any(|known| Rc::ptr_eq(known, found))
-        {
-            self.module.dependencies.push(found.clone());
-        }
-        Ok(found)
-    }
-
-    /// As `find`, but it must exist.
-    fn expect(&mut self, namespace: Namespace, name: Name<'_>, noun: &str) -> Bound<Rc<Definition>> {
-        self.find(namespace, name)?.ok_or_else(|| {
-            let unknown = Diagnostic::new(name.span, format!("unknown {noun} `{}`", name.text));
-            match self.compiler.catalog.named(namespace, name.text).next() {
-                Some(_) => unknown.with_help("another module has one, but it is not `@public`"),
-                None => unknown.suggesting(name.text, self.known_names(namespace)),
-            }
-        })
-    }
-
-    fn known_names(&self, namespace: Namespace) -> impl Iterator<Item = Rc<str>> {
-        self.own.all(namespace).chain(self.compiler.catalog.all(namespace)).map(|definition| definition.name.clone())
-    }
-
-    /// Defines a name with the statement's visibility.
-    fn define(&mut self, name: Name<'_>, kind: Kind) -> Bound<Rc<Definition>> {
-        let partitioned =
-            matches!(kind, Kind::Window(_) | Kind::Table(_) | Kind::Variable(_) | Kind::Constant(_, None));
-        let definition = Rc::new(Definition {
-            name: name.text.into(),
-            module: self.module.name.clone(),
-            visibility: self.statement.directives.visibility,
-            context: self.statement.context.clone().filter(|_| partitioned),
-            kind,
-        });
-        let own = self.own.named(definition.namespace(), name.text).next();
-        if let Some(earlier) = own.or(self.compiler.catalog.clash(&definition)) {
-            return refuse(
-                name.span,
-                format!("`{}` is already the name of a {}", name.text, earlier.noun()).replace("a e", "an e"),
-            );
-        }
-        self.own.add(&definition);
-        self.module.definitions.push(definition.clone());
-        Ok(definition)
-    }
-
-    /// Lets the statement reach a variable, named window or table at run time.
-    fn use_of(&mut self, definition: &Rc<Definition>, span: Span) -> Bound<UseId> {
-        // A query reads every partition.
-        if let Some(owner) = definition.context.as_ref().filter(|_| self.purpose != Purpose::Query)
-            && !self.statement.context.as_ref().is_some_and(|context| Rc::ptr_eq(context, owner))
-        {
-            let (noun, name) = (definition.noun(), &definition.name);
-            return refuse(span, format!("the {noun} `{name}` can be used only within the context `{}`", owner.name));
-        }
-        let uses = &mut self.statement.uses;
-        Ok(UseId(uses.iter().position(|known| Rc::ptr_eq(known, definition)).unwrap_or_else(|| {
-            uses.push(definition.clone());
-            uses.len() - 1
-        })))
     }
 
     fn ask(&mut self, request: Request, arguments: Vec<Expr>, ty: Type) -> Expr {
         let steady = matches!(request, Request::Context | Request::Parameter(_));
-        let requests = &mut self.statement.requests;
-        let position = requests.iter().position(|known| *known == request).unwrap_or_else(|| {
-            requests.push(request);
-            requests.len() - 1
-        });
+        let position = position_or_push(&mut self.statement.requests, request, Request::eq);
         Expr::new(ty, Node::Ask { request: position as u32, arguments, steady })
+    }
+
+    fn request_of(&self, expr: &Expr) -> Option<&Request> {
+        if let Node::Ask { request, .. } = *expr.node { self.statement.requests.get(request as usize) } else { None }
     }
 
     fn new_var(&mut self) -> Var {
@@ -219,11 +174,23 @@ impl<'a> Binder<'a> {
         Ok(Expr::new(body.ty.clone(), Node::Let { var, value, body }))
     }
 
+    /// As `sharing`, for several values.
+    fn sharing_all(&mut self, values: &[Expr], body: impl FnOnce(&mut Self, &[Expr]) -> Bound<Expr>) -> Bound<Expr> {
+        type Body<'b, 'a> = Box<dyn FnOnce(&mut Binder<'a>, &[Expr]) -> Bound<Expr> + 'b>;
+        fn share<'a>(binder: &mut Binder<'a>, shared: &[Expr], rest: &[Expr], body: Body<'_, 'a>) -> Bound<Expr> {
+            let [next, rest @ ..] = rest else { return body(binder, shared) };
+            binder.sharing(next.clone(), |binder, next| {
+                share(binder, &[shared, std::slice::from_ref(next)].concat(), rest, body)
+            })
+        }
+        share(self, &[], values, Box::new(body))
+    }
+
     /// The collection of `body` for each item of `list`. It is given the item and its index.
     fn map(&mut self, list: &Expr, body: impl FnOnce(&mut Self, Expr, Expr) -> Bound<Expr>) -> Bound<Expr> {
         let vars = [(); 3].map(|()| self.new_var());
         let item = Expr::var(vars[0], list.ty.item().cloned().unwrap_or(Type::Object));
-        Ok(list.map(vars, body(self, item, Expr::var(vars[1], Type::Int))?))
+        Ok(list.collect(vars, body(self, item, Expr::var(vars[1], Type::Int))?, None))
     }
 
     /// Adds a line to the statement's explanation.

@@ -2,18 +2,36 @@
 
 use std::rc::Rc;
 
-use hashbrown::HashSet;
-use tickweir_vm::{RowType, Type};
+use hashbrown::HashMap;
+use tickweir_vm::RowType;
 
-use super::{Binder, Bound, Draft, Scope, ensure, refuse};
+use super::{Binder, Bound, Draft, ensure};
 use crate::catalog::{Definition, Kind, Namespace};
-use crate::ir::Expr;
-use crate::plan::{self, Body, Scalar, SubquerySource};
-use crate::syntax::ast::{self, Name, StatementKind};
+use crate::diagnostic::MISTAKES_MAX;
+use crate::plan::{self, Body, SubquerySource};
+use crate::syntax::ast::{self, StatementKind};
 use crate::{Diagnostic, Purpose, Span};
 
 /// A statement's body, and the type of its results.
 pub(super) type Planned = (Body, Option<Rc<RowType>>);
+
+/// The names that a module's statements have, each with how often it has been asked for again.
+#[derive(Default)]
+struct StatementNames(HashMap<Rc<str>, usize>);
+
+impl StatementNames {
+    /// `wanted`, or if that is taken, `wanted-1` and so on.
+    fn unique(&mut self, wanted: &Rc<str>) -> Rc<str> {
+        let mut name = wanted.clone();
+        while self.0.contains_key(&name) {
+            let repeats = self.0.entry(wanted.clone()).or_default();
+            *repeats += 1;
+            name = format!("{wanted}-{repeats}").into();
+        }
+        self.0.insert(name.clone(), 0);
+        name
+    }
+}
 
 impl<'a> Binder<'a> {
     /// Past `first_failure`, or a statement that failed to define a name, unknown names are not reported.
@@ -31,15 +49,17 @@ impl<'a> Binder<'a> {
         if self.purpose == Purpose::Query && tree.statements.len() != 1 && diagnostics.is_empty() {
             diagnostics.push(Diagnostic::new(Span::default(), "a query is exactly one statement"));
         }
-        let mut names = HashSet::new();
+        let (mut names, mut mistakes) = (StatementNames::default(), 0);
         for (position, statement) in tree.statements.iter().enumerate() {
             self.statement = Draft { name: format!("stmt-{position}").into(), ..Draft::default() };
             let bound = self.statement(statement, &mut names);
+            self.expressions_left = self.expressions_left.saturating_sub(self.statement.spent.expressions);
             let mut found = std::mem::take(&mut self.statement.diagnostics);
             match bound {
                 Ok(statement) => self.module.statements.push(statement),
                 Err(diagnostic) => found.push(diagnostic),
             }
+            mistakes += found.len();
             let follows_failure = statement.span.start > first_failure;
             if !found.is_empty()
                 && !matches!(statement.kind, StatementKind::Select(ast::Select { insert_into: None, .. }))
@@ -50,19 +70,16 @@ impl<'a> Binder<'a> {
                 !(follows_failure && diagnostic.message.starts_with("unknown ") && diagnostic.help.is_none())
             });
             diagnostics.append(&mut found);
+            if mistakes >= MISTAKES_MAX || (mistakes > 0 && self.expressions_left == 0) {
+                break;
+            }
         }
         self.module
     }
 
-    fn statement(&mut self, tree: &ast::Statement<'a>, names: &mut HashSet<Rc<str>>) -> Bound<plan::Statement> {
+    fn statement(&mut self, tree: &ast::Statement<'a>, names: &mut StatementNames) -> Bound<plan::Statement> {
         let annotations = self.annotations(tree)?;
-        let chosen = self.statement.name.clone();
-        for repeat in 1.. {
-            if names.insert(self.statement.name.clone()) {
-                break;
-            }
-            self.statement.name = format!("{chosen}-{repeat}").into();
-        }
+        self.statement.name = names.unique(&self.statement.name);
         self.declare(tree.declarations)?;
         if let Some(context) = tree.context {
             self.statement.context = Some(self.expect(Namespace::Context, context, "context")?);
@@ -71,8 +88,9 @@ impl<'a> Binder<'a> {
         self.check_context_use(tree)?;
         self.fit_patterns(tree)?;
         self.check_query_contexts(tree)?;
-        let diagnostics = std::mem::take(&mut self.statement.diagnostics);
-        let draft = std::mem::replace(&mut self.statement, Draft { diagnostics, ..Draft::default() });
+        self.check_index_hints(tree)?;
+        let draft = std::mem::take(&mut self.statement);
+        (self.statement.diagnostics, self.statement.spent) = (draft.diagnostics, draft.spent);
         Ok(plan::Statement {
             name: draft.name,
             text: self.source[tree.span.range()].into(),
@@ -101,21 +119,15 @@ impl<'a> Binder<'a> {
         ensure(!named || partitioned > 0, span, "this query reads nothing that belongs to its context")?;
         let joins = matches!(tree.kind, StatementKind::Select(select) if select.from.len() > 1);
         ensure(!joins || partitioned == 0, span, "a query cannot join what belongs to a context")?;
-        let of_subquery = |subquery: &plan::Subquery| matches!(subquery.source, SubquerySource::Store(store) if self.statement.uses[store.0].context.is_some());
+        let of_subquery = |subquery: &plan::Subquery| match subquery.source {
+            SubquerySource::Store(store) => self.statement.uses[store.0].context.is_some(),
+            SubquerySource::Input(_) => false,
+        };
         ensure(
             named || !self.statement.subqueries.iter().any(of_subquery),
             span,
             "a subquery reads what belongs to a context only if the query names that context",
         )
-    }
-
-    fn declare(&mut self, declarations: &'a [ast::Declaration<'a>]) -> Bound<()> {
-        for (position, declaration) in declarations.iter().enumerate() {
-            let repeated = declarations[..position].iter().any(|earlier| earlier.name == declaration.name);
-            ensure(!repeated, declaration.name.span, "this expression is declared twice")?;
-        }
-        self.statement.declarations = declarations;
-        Ok(())
     }
 
     fn body(&mut self, tree: &ast::Statement<'a>) -> Bound<Planned> {
@@ -150,52 +162,6 @@ impl<'a> Binder<'a> {
             UpdateIstream(change) => self.update_istream(change),
             Delete(change) | Update(change) => self.change_query(change),
             InsertValues { into, rows } => self.insert_query(&into, rows),
-        }
-    }
-
-    fn create_variable(
-        &mut self,
-        constant: bool,
-        ty: &ast::TypeName<'a>,
-        name: Name<'a>,
-        initial: Option<&ast::Expr<'a>>,
-    ) -> Bound<Planned> {
-        let ty = self.type_named(ty)?;
-        let holds_events = matches!(&ty, Type::Array(item) if item.row().is_some());
-        ensure(!holds_events, name.span, "a variable cannot be an array of events")?;
-        if self.find(Namespace::Stream, name)?.is_some_and(|namesake| matches!(namesake.kind, Kind::Table(_))) {
-            return refuse(name.span, format!("`{}` is already the name of a table", name.text));
-        }
-        let value = match initial {
-            Some(initial) => {
-                let value = self.expr(&Scope::bare("a variable's first value"), initial)?;
-                self.initial_value(value, &ty, initial.span)?
-            }
-            None => Expr::null(ty.clone()),
-        };
-        let results = Some(RowType::anonymous(vec![tickweir_vm::Column::new(name.text, ty.clone())]));
-        let initial = self.scalar("first value", value, &[]);
-        let kind = match &initial {
-            Scalar::Constant(value) if constant => Kind::Constant(ty, Some(value.clone())),
-            _ if constant => Kind::Constant(ty, None),
-            _ => Kind::Variable(ty),
-        };
-        let definition = self.define(name, kind)?;
-        Ok((Body::Variable { variable: self.use_of(&definition, name.span)?, initial }, results))
-    }
-
-    /// A variable also takes a string that spells its value.
-    fn initial_value(&mut self, value: Expr, ty: &Type, span: Span) -> Bound<Expr> {
-        let spelled =
-            value.as_constant().and_then(|constant| constant.as_str()).map(str::trim).and_then(|text| match ty {
-                Type::Bool => text.to_lowercase().parse::<bool>().ok().map(tickweir_vm::Value::from),
-                _ if ty.is_integer() => ty.coerce(&text.parse::<i64>().ok()?.into()).ok(),
-                _ if ty.is_floating() => ty.coerce(&text.parse::<f64>().ok()?.into()).ok(),
-                _ => None,
-            });
-        match spelled {
-            Some(value) => Ok(Expr::constant(value, ty.clone())),
-            None => self.assigned(&value, ty, span, "the variable"),
         }
     }
 }

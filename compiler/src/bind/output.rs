@@ -93,16 +93,7 @@ impl<'a> Binder<'a> {
         };
         let scope = Scope::bare(PLACE).with_locals(When::PROPERTIES.into_iter().enumerate().map(property));
         let condition = self.optional_condition(&scope, tree.condition)?;
-        let mut variables = Vec::new();
-        if let Some(condition) = &condition {
-            condition.any(&mut |part| {
-                match self.request_of(part) {
-                    Some(Request::Variable(variable)) if !variables.contains(variable) => variables.push(*variable),
-                    _ => {}
-                }
-                false
-            });
-        }
+        let variables = self.variables_read_by(&condition);
         let (assignments, _) = self.assign_variables(&scope, tree.then)?;
         Ok(When {
             condition: self.condition_kernel("output when", condition, &[]),

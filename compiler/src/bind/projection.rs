@@ -8,10 +8,11 @@ use super::kernels::in_row;
 use super::scope::Stream;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Definition, Kind, Namespace};
+use crate::diagnostic::MISTAKES_MAX;
 use crate::ir::{Expr, Node};
 use crate::lower::Step;
 use crate::plan::{Insert, Request, Shape, Target};
-use crate::syntax::ast::{self, ExprKind, Link, Name, SelectItem};
+use crate::syntax::ast::{self, ExprKind, Name, SelectItem};
 use crate::{Diagnostic, Span};
 
 /// A bound select list.
@@ -59,6 +60,9 @@ impl<'a> Binder<'a> {
         let mut failures = Vec::new();
         for item in items {
             failures.extend(self.select_item(scope, item, everything, &mut selection).err());
+            if failures.len() == MISTAKES_MAX {
+                break;
+            }
         }
         let last_failure = failures.pop();
         self.statement.diagnostics.append(&mut failures);
@@ -76,7 +80,7 @@ impl<'a> Binder<'a> {
         let base = match (item.expr.kind, item.alias) {
             (ExprKind::Wildcard, _) => everything.clone(),
             (ExprKind::StreamWildcard(name), None) => self.stream_or_nested_row(scope, name)?,
-            (ExprKind::Chain { head: None, links: [Link::Call(call)] }, _) if call.name.is("transpose") => {
+            _ if let Some(call) = item.expr.as_call().filter(|call| call.name.is("transpose")) => {
                 let [row] = call.arguments else { return refuse(span, "`transpose` takes one argument") };
                 let row = self.expr(scope, row)?;
                 ensure(matches!(row.ty, Type::Row(_) | Type::Map), span, "only an event or a map can be transposed")?;
@@ -210,6 +214,7 @@ impl<'a> Binder<'a> {
         let mut base = selection.base.as_ref();
         match whole {
             Some(row) if row.ty == Type::Map || row.ty.row().is_some_and(|ty| ty.is_a(target)) => {
+                let row = if row.ty == Type::Map { row.within_limits() } else { row.clone() };
                 return Ok(row.convert(&Type::Row(target.clone())));
             }
             Some(row) => (base, columns) = (Some(row), Vec::new()),

@@ -2,15 +2,21 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{COLUMNS_MAX, Column, RowType, Type};
+use indexmap::IndexMap;
+use tickweir_vm::{COLUMNS_MAX, Column, Extent, RowType, Type};
 
 use super::module::Planned;
 use super::{Binder, Bound, ensure, refuse};
 use crate::catalog::{Kind, Namespace};
 use crate::ir::common_type;
 use crate::plan::Body;
+use crate::syntax::NESTING_MAX;
 use crate::syntax::ast::{self, Name, TypeName};
 use crate::{Diagnostic, Span};
+
+/// The most columns of a row together with those of the rows within it.
+const PARTS_MAX: usize = 1_000_000;
+const SUPERTYPES_MAX: usize = 100;
 
 const SCALARS: [(&str, Type); 21] = [
     ("string", Type::String),
@@ -96,7 +102,11 @@ impl<'a> Binder<'a> {
 
     pub(super) fn row_type(&self, name: &str, columns: Vec<Column>, span: Span) -> Bound<RowType> {
         ensure(columns.len() <= COLUMNS_MAX, span, &format!("a row has at most {COLUMNS_MAX} columns"))?;
-        Ok(RowType::new(name, columns))
+        let ty = RowType::new(name, columns);
+        let Extent { parts, depth } = ty.extent();
+        ensure(depth <= NESTING_MAX, span, &format!("a type nests at most {NESTING_MAX} levels deep"))?;
+        ensure(parts <= PARTS_MAX, span, &format!("with those of its events, a row has at most {PARTS_MAX} columns"))?;
+        Ok(ty)
     }
 
     pub(super) fn event_type(&mut self, name: Name<'a>) -> Bound<Rc<RowType>> {
@@ -123,33 +133,31 @@ impl<'a> Binder<'a> {
         let span = schema.name.span;
         let parents = schema.inherits.iter().map(|name| self.event_type(*name)).collect::<Bound<Vec<_>>>()?;
         let models = schema.copy_from.iter().map(|name| self.event_type(*name)).collect::<Bound<Vec<_>>>()?;
-        let mut columns = self.columns(schema.columns)?;
+        let named = |column: Column| (column.name.clone(), column);
+        let mut columns: IndexMap<_, _> = self.columns(schema.columns)?.into_iter().map(named).collect();
         let own = columns.len();
         for (inherited, source) in parents.iter().map(|ty| (true, ty)).chain(models.iter().map(|ty| (false, ty))) {
             for column in &source.columns {
                 let narrows = |ty: &Type| {
                     inherited && column.ty.kind().is_none() && common_type(ty, &column.ty).as_ref() == Some(&column.ty)
                 };
-                match columns.iter().find(|known| known.name == column.name) {
-                    None => columns.push(column.clone()),
-                    Some(known) if known.ty == column.ty || narrows(&known.ty) => {}
-                    Some(known) => {
-                        let (name, source) = (&column.name, &source.name);
-                        return refuse(
-                            span,
-                            format!("`{name}` is of type {} here, but {} in `{source}`", known.ty, column.ty),
-                        );
-                    }
+                let known = &columns.entry(column.name.clone()).or_insert_with(|| column.clone()).ty;
+                if *known != column.ty && !narrows(known) {
+                    let (name, theirs, source) = (&column.name, &column.ty, &source.name);
+                    return refuse(span, format!("`{name}` is of type {known} here, but {theirs} in `{source}`"));
                 }
             }
         }
         // Inherited columns come first.
+        let mut columns = Vec::from_iter(columns.into_values());
         columns.rotate_left(own);
         let mut ty = self.row_type(schema.name.text, columns, span)?;
+        let too_many = format!("a type has at most {SUPERTYPES_MAX} supertypes");
         for ancestor in parents.iter().chain(parents.iter().flat_map(|parent| &parent.supertypes)) {
             if !ty.supertypes.contains(ancestor) {
                 ty.supertypes.push(ancestor.clone());
             }
+            ensure(ty.supertypes.len() <= SUPERTYPES_MAX, span, &too_many)?;
         }
         ty.start_timestamp = timestamp(&ty, schema.start_timestamp, |parent| parent.start_timestamp)?;
         ty.end_timestamp = timestamp(&ty, schema.end_timestamp, |parent| parent.end_timestamp)?;

@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use tickweir_vm::accumulators::Leaving;
+
 use super::aggregates::Aggregates;
 use super::recognize::Earlier;
 use super::{Bound, refuse};
-use crate::ir::Expr;
+use crate::ir::{Aggregate, Expr};
 use crate::plan::InputId;
 use crate::syntax::ast::Name;
 
@@ -64,6 +66,16 @@ impl Scope {
 
     pub fn without_aggregates(&self) -> Scope {
         Scope { aggregates: None, ..self.clone() }
+    }
+
+    /// This scope, with aggregates of its own.
+    pub fn aggregating(&self, leaving: Leaving) -> Scope {
+        Scope { aggregates: Some(Rc::new(RefCell::new(Aggregates::new(leaving)))), ..self.clone() }
+    }
+
+    /// The aggregates that have been met in it.
+    pub fn collected(&self) -> Vec<Aggregate> {
+        self.aggregates.as_ref().map(|aggregates| aggregates.borrow().all.clone()).unwrap_or_default()
     }
 
     pub fn with_locals(&self, locals: impl IntoIterator<Item = (Rc<str>, Expr)>) -> Scope {

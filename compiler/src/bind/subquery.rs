@@ -1,17 +1,21 @@
 //! Subqueries. The outer values that one reads are the arguments of its request, and reach its kernels in `other`.
 
+use std::slice::from_ref;
+
 use tickweir_vm::Type;
+use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::{Area, Test};
 
-use super::expr::{among, compare};
-use super::functions::unless_empty;
+use super::access::Split;
+use super::comparison::among;
+use super::expr::compare;
 use super::input::{Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Span;
 use crate::ir::{Expr, Node, Var};
 use crate::plan::{Answer, Reader, Request, Subquery, SubquerySource};
-use crate::syntax::ast::{self, ExprKind, RunOp, Set};
+use crate::syntax::ast::{self, ExprKind};
 
 /// A planned subquery, ready to be asked.
 struct Asking {
@@ -45,7 +49,7 @@ impl<'a> Binder<'a> {
             Gives::Columns => row.or_blank(),
         };
         let all = self.all_values(&asking)?;
-        self.statement.collections.push((one.clone(), unless_empty(all)));
+        self.statement.collections.push((one.clone(), all));
         Ok(one)
     }
 
@@ -63,7 +67,7 @@ impl<'a> Binder<'a> {
         select: &ast::Select<'a>,
     ) -> Bound<Expr> {
         ensure(select.items.len() == 1, select.span, "a subquery that is compared with a value has one column")?;
-        let is_required = self.statement.required_subqueries.contains(&select.span);
+        let is_required = self.is_required(select.span);
         let may_seek = test == Test::Equal && !all && is_required && self.compiler.settings.optimise;
         self.sharing(value, |this, value| {
             let asking = this.plan_subquery(scope, select, may_seek.then_some(value))?;
@@ -75,12 +79,6 @@ impl<'a> Binder<'a> {
                 _ => among(test, all, value, &this.all_values(&asking)?, select.span),
             }
         })
-    }
-
-    /// A condition that must be true, and to which null and false are therefore alike.
-    pub(super) fn requirement(&mut self, scope: &Scope, tree: &ast::Expr<'a>) -> Bound<Expr> {
-        self.statement.required_subqueries.extend(required_subqueries(tree));
-        self.condition(scope, tree)
     }
 
     fn answer(&mut self, asking: &Asking, answer: Answer, ty: Type) -> Expr {
@@ -144,8 +142,13 @@ impl<'a> Binder<'a> {
             .is_some_and(|filter| filter.free_vars().iter().any(|var| *var != from.var) || !filter.is_pure());
         let running = clauses.per_group && (!correlated || !from.retains) && matches!(source, SubquerySource::Input(_));
         let lookup = (!running).then(|| {
-            conditions.extend(clauses.filter.take());
-            sources.leaving = tickweir_vm::accumulators::Leaving::Never;
+            // What the lookup finds decides between a null and an empty collection, so it takes only what Esper's does.
+            let is_indexable = |term: &Expr| Split::new(from.var, from_ref(term), |_| true).selectivity() > 0;
+            let terms = clauses.filter.iter().flat_map(Expr::conjuncts);
+            let (early, late): (Vec<_>, Vec<_>) = terms.partition(|term| clauses.is_aggregated() || is_indexable(term));
+            conditions.extend(early);
+            clauses.filter = (!late.is_empty()).then(|| Expr::and(late));
+            sources.leaving = Leaving::Never;
             let split = self.split(from.var, &conditions, |_| true);
             self.lookup(split, &from.stream.row, &in_other)
         });
@@ -153,26 +156,13 @@ impl<'a> Binder<'a> {
         self.statement.subqueries.push(Subquery { source, lookup, results });
         let gives = match select.items {
             _ if matches.is_some() => Gives::Matches,
-            [ast::SelectItem { expr, alias: None, .. }]
-                if matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_)) =>
-            {
-                Gives::Event
-            }
+            [ast::SelectItem { expr, alias: None, .. }] if expr.is_wildcard() => Gives::Event,
             [_] if clauses.per_group && clauses.keys.is_empty() => Gives::Total,
             [_] => Gives::Value,
             _ => Gives::Columns,
         };
         let arguments = outer.into_iter().map(|var| Expr::var(var, Type::Object)).collect();
         Ok(Asking { index, arguments, row: clauses.result.ty, gives })
-    }
-}
-
-/// The subqueries of the `in` tests that must all be true for `condition` to be.
-fn required_subqueries(condition: &ast::Expr<'_>) -> Vec<Span> {
-    match condition.kind {
-        ExprKind::Run { op: RunOp::And, operands } => operands.iter().flat_map(required_subqueries).collect(),
-        ExprKind::In { negated: false, set: Set::Subquery(select), .. } => vec![select.span],
-        _ => Vec::new(),
     }
 }
 
@@ -201,11 +191,11 @@ fn check_subquery(select: &ast::Select<'_>, clauses: &Clauses, retains: bool, ow
         span,
         "every property of this subquery must be in an aggregate or in the `group by`",
     )?;
-    let runs_alone = clauses.per_group && clauses.filter.as_ref().is_none_or(is_own);
+    let uncorrelated = clauses.filter.as_ref().is_none_or(is_own);
     let wildcards = select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::Wildcard));
-    let whole_rows = wildcards || select.items.iter().any(|item| matches!(item.expr.kind, ExprKind::StreamWildcard(_)));
+    let whole_rows = select.items.iter().any(|item| item.expr.is_wildcard());
     ensure(
-        retains || runs_alone || wildcards,
+        retains || (uncorrelated && (clauses.per_group || wildcards)),
         span,
         "a subquery needs a window on its stream, unless it only aggregates",
     )?;

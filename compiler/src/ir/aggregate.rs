@@ -18,6 +18,13 @@ pub struct Aggregate {
     pub filter: Option<Expr>,
 }
 
+impl Aggregate {
+    /// Whether one state can serve both.
+    pub fn is_same_as(&self, other: &Aggregate) -> bool {
+        (&self.function.name, &self.inputs, &self.filter) == (&other.function.name, &other.inputs, &other.filter)
+    }
+}
+
 /// An aggregate function applied to inputs of known types.
 #[derive(Clone)]
 pub struct AggregateFunction {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tickweir_vm::bytecode::{Area, Test};
-use tickweir_vm::intrinsics::{operators, structure};
+use tickweir_vm::intrinsics::{enumeration, operators, structure};
 use tickweir_vm::{Function, RowType, Type, Value};
 
 use super::{Arithmetic, Calling, Expr, Node, Var, arithmetic_type, common_type};
@@ -68,7 +68,31 @@ impl Expr {
     }
 
     pub fn list(items: Vec<Expr>, ty: Type) -> Expr {
-        Expr::call_with_nulls(structure::make_list(), items, ty)
+        // Not left to `folded`, since a list of constants may be longer than a call's arguments.
+        match items.iter().map(|item| item.as_constant().cloned()).collect::<Option<Value>>() {
+            Some(constants) => Expr::constant(constants, ty),
+            None => Expr::call_with_nulls(structure::make_list(), items, ty),
+        }
+    }
+
+    /// An array of this one value, or null if that is.
+    pub fn in_array(&self) -> Expr {
+        Expr::call(structure::make_list(), vec![self.clone()], Type::array_of(self.ty.clone()))
+    }
+
+    /// This list, or null if it has no items.
+    pub fn unless_empty(&self) -> Expr {
+        Expr::call(enumeration::unless_empty(), vec![self.clone()], self.ty.clone())
+    }
+
+    /// The expressions directly within it.
+    pub fn operands(&self) -> Vec<&Expr> {
+        self.node.children()
+    }
+
+    /// Whether it makes a request of the host.
+    pub fn asks(&self) -> bool {
+        self.any(&mut |part| matches!(*part.node, Node::Ask { .. }))
     }
 
     /// Computed now if all its operands are constants. What would fault is left to do so at run time.
@@ -177,14 +201,17 @@ impl Expr {
         Some((ty.clone(), all.iter().map(|each| each.convert(&ty)).collect()))
     }
 
-    /// The collection of `body` for each item of this list. `total` is a variable that nothing else uses.
-    pub fn map(&self, [item, index, total]: [Var; 3], body: Expr) -> Expr {
-        let ty = Type::collection_of(body.ty.clone());
+    /// The collection of `body` for each item of this list that `keeps` is true of, or else for every item. `total` is
+    /// a variable that nothing else uses.
+    pub fn collect(&self, [item, index, total]: [Var; 3], body: Expr, keeps: Option<Expr>) -> Expr {
+        let (ty, so_far) = (Type::collection_of(body.ty.clone()), Expr::var(total, Type::Object));
+        // Never folded, since each run needs a list of its own.
         let builder = |function, arguments| {
             Expr::new(Type::Object, Node::Call { function, arguments, calling: Calling::Lenient })
         };
         let initial = builder(structure::begin_list(), Vec::new());
-        let step = builder(structure::append(), vec![Expr::var(total, Type::Object), body]);
+        let longer = builder(structure::append(), vec![so_far.clone(), body]);
+        let step = keeps.map_or(longer.clone(), |keeps| keeps.choose(longer, so_far));
         let built = Expr::new(Type::Object, Node::Fold { list: self.clone(), item, index, total, initial, step });
         Expr::call(structure::finish_list(), vec![built], ty)
     }

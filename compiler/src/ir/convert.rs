@@ -1,7 +1,7 @@
 //! Which types mix, and the conversions between them.
 
 use tickweir_vm::Type;
-use tickweir_vm::intrinsics::operators;
+use tickweir_vm::intrinsics::{operators, structure};
 
 use super::{Expr, Node};
 
@@ -98,6 +98,11 @@ impl Expr {
     /// As a value for a column or variable of type `to`, if EPL allows that without a cast.
     pub fn assign(&self, to: &Type) -> Option<Expr> {
         assignable(&self.ty, to).then(|| self.convert(to))
+    }
+
+    /// This, but a fault if it is too deep or too large to keep. What is kept may be wrapped again by the next event.
+    pub fn within_limits(&self) -> Expr {
+        Expr::call(structure::within_limits(), vec![self.clone()], self.ty.clone())
     }
 
     /// The same value under a type that is represented alike.

@@ -598,6 +598,28 @@ pub struct Expr<'a> {
     pub span: Span,
 }
 
+impl<'a> Expr<'a> {
+    /// The name, if it is nothing more.
+    pub fn as_name(&self) -> Option<Name<'a>> {
+        if let ExprKind::Chain { head: None, links: [Link::Name(name)] } = self.kind { Some(*name) } else { None }
+    }
+
+    /// The call, if it is nothing more.
+    pub fn as_call(&self) -> Option<&'a Call<'a>> {
+        if let ExprKind::Chain { head: None, links: [Link::Call(call)] } = self.kind { Some(call) } else { None }
+    }
+
+    /// Whether it is `*` or `stream.*`.
+    pub fn is_wildcard(&self) -> bool {
+        matches!(self.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_))
+    }
+
+    /// What it sorts by, and whether in descending order.
+    pub fn as_sort_key(&self) -> (Expr<'a>, bool) {
+        if let ExprKind::Sorted { value, descending } = self.kind { (*value, descending) } else { (*self, false) }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum ExprKind<'a> {
     Literal(Literal<'a>),

@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod lexer;
+mod limits;
 mod parser;
 mod precedence;
 mod print;
@@ -14,7 +15,8 @@ use bumpalo::Bump;
 use lasso::Rodeo;
 
 use self::ast::Name;
-pub use self::parser::{NESTING_MAX, OPERATOR_DEPTH_MAX, SOURCE_BYTES_MAX, parse_declaration, parse_module};
+pub use self::limits::{LIST_ITEMS_MAX, NESTING_MAX, OPERATOR_DEPTH_MAX, SOURCE_BYTES_MAX};
+pub use self::parser::{parse_declaration, parse_expression, parse_module};
 pub use self::print::column_name;
 use crate::diagnostic::Span;
 

@@ -3,7 +3,9 @@
 //! Applications read columns by these names, so Esper's oddities are kept: `a-(b-c)` loses its brackets, an aggregate
 //! gains some, and a lambda vanishes. The text therefore does not parse back, and cannot tell two expressions apart.
 
-use std::fmt::{self, Debug, Display, Formatter, LowerExp};
+use std::fmt::{self, Display, Formatter};
+
+use tickweir_vm::Value;
 
 use super::ast::{BinaryOp, Call, CronField, Expr, ExprKind, Link, Literal, RunOp, Select, Set, TimeUnit, TypeName};
 use super::precedence::Precedence;
@@ -198,8 +200,7 @@ impl Printer<'_> {
     }
 
     fn subquery(self, f: &mut Formatter, select: &Select) -> fmt::Result {
-        let is_wildcard = |expr: &Expr| matches!(expr.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_));
-        match select.items.first().filter(|item| !is_wildcard(&item.expr)).map(|item| (item.alias, &item.expr)) {
+        match select.items.first().filter(|item| !item.expr.is_wildcard()).map(|item| (item.alias, &item.expr)) {
             Some((Some(alias), _)) => f.write_str(alias.text),
             Some((None, expr)) => self.write(f, expr, Precedence::Loosest),
             None => write!(f, "subselect_{}", (self.subquery_number)(select.span)),
@@ -221,7 +222,7 @@ impl Printer<'_> {
 
 fn precedence(expr: &Expr) -> Precedence {
     match expr.kind {
-        ExprKind::Chain { head: None, links: [Link::Call(call)] } if is_aggregate(call) => Precedence::Loosest,
+        _ if expr.as_call().is_some_and(is_aggregate) => Precedence::Loosest,
         ExprKind::Case { .. } => Precedence::Case,
         ExprKind::Run { op, .. } => op.precedence(),
         ExprKind::Binary { op, .. } | ExprKind::Quantified { op, set: Set::List(_), .. } => op.precedence(),
@@ -317,20 +318,9 @@ impl Display for Literal<'_> {
             Literal::Bool(value) => write!(f, "{value}"),
             Literal::Int(value) => write!(f, "{value}"),
             Literal::Long(value) => write!(f, "{value}"),
-            Literal::Float(value) => java_number(f, value),
-            Literal::Double(value) => java_number(f, value),
+            Literal::Float(value) => Value::from(value).fmt(f),
+            Literal::Double(value) => Value::from(value).fmt(f),
             Literal::String(text) => write!(f, "\"{text}\""),
         }
-    }
-}
-
-/// Java writes a point in every number, and an exponent below 10^-3 and from 10^7 on.
-fn java_number<T: Copy + Debug + LowerExp + Into<f64>>(f: &mut Formatter, value: T) -> fmt::Result {
-    let magnitude = value.into().abs();
-    match format!("{value:e}").split_once('e') {
-        Some((digits, exponent)) if magnitude != 0.0 && !(1e-3..1e7).contains(&magnitude) => {
-            write!(f, "{digits}{}E{exponent}", if digits.contains('.') { "" } else { ".0" })
-        }
-        _ => write!(f, "{value:?}"),
     }
 }

@@ -14,16 +14,15 @@ use tickweir::{Batch, Engine, Error, EventRow};
 use tickweir_connect::input::Merge;
 
 use crate::EngineArguments;
-use crate::rules::{RuleArguments, Rules, Running};
+use crate::rules::{Choice, RuleArguments, Rules, Running};
 
 #[derive(clap::Parser)]
 #[command(mut_arg("inputs", |inputs| inputs.required(true)))]
 pub struct Arguments {
     #[command(flatten)]
     rules: RuleArguments,
-    /// Receive this statement's results [default: those with a @name, or else every plain select]
-    #[arg(short, long = "statement", value_name = "NAME")]
-    statements: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
     /// How many times to send the events; the fastest pass counts
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     passes: u32,
@@ -75,7 +74,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 
 pub fn measure(arguments: &Arguments) -> Result<Report> {
     let rules = Rules::open(&arguments.rules, arguments.engine.options())?;
-    let Running { mut engine, mut events, chosen, deploy_time } = rules.start(&arguments.statements)?;
+    let Running { mut engine, mut events, chosen, deploy_time } = rules.start(&arguments.choice)?;
     let (began, totals) = (Instant::now(), Rc::new(Totals::default()));
     for statement in &chosen {
         let totals = totals.clone();

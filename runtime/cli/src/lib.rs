@@ -6,7 +6,7 @@ mod inspect;
 mod pipe;
 mod rules;
 mod run;
-mod step;
+pub mod step;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

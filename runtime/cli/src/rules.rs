@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tickweir::{Clock, CompileError, Deployment, Engine, Error, Module, Options, Statement};
+use tickweir::{Clock, CompileError, Deployment, Engine, Error, MISTAKES_MAX, Module, Options, Statement};
 use tickweir_connect::input::{Merge, Schema, Source};
 use tickweir_connect::time::Unit;
 
@@ -28,6 +28,14 @@ pub struct RuleArguments {
     /// What the numbers in the time column count [default: told from their size]
     #[arg(long, value_name = "s|ms|us|ns", requires = "time")]
     time_unit: Option<Unit>,
+}
+
+/// The statements whose results are wanted.
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Take this statement's results [default: those with a @name, or else every plain select]
+    #[arg(short, long = "statement", value_name = "NAME")]
+    statements: Vec<String>,
 }
 
 fn parse_input(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -145,12 +153,12 @@ impl Rules {
         self.inputs.iter().filter_map(line).collect()
     }
 
-    /// Deploys the rules. With no `statements` named, those with a `@name` are chosen, or else every plain `select`.
-    pub fn start(mut self, statements: &[String]) -> Result<Running> {
+    /// Deploys the rules. With no statements named, those with a `@name` are chosen, or else every plain `select`.
+    pub fn start(mut self, choice: &Choice) -> Result<Running> {
         let module = self.compile()?;
         let began = Instant::now();
         let deployment = self.engine.deploy_module(module).with_context(|| self.file.clone())?;
-        let chosen = choose(&self.engine, &deployment, statements).with_context(|| self.file.clone())?;
+        let chosen = choose(&self.engine, &deployment, &choice.statements).with_context(|| self.file.clone())?;
         let deploy_time = self.compile_time + began.elapsed();
         let bind = |input: Input| {
             let ty = self.engine.event_type(&input.ty).with_context(|| format!("{} takes no such input", self.file))?;
@@ -163,10 +171,14 @@ impl Rules {
 
 fn render(mut error: CompileError, file: &str) -> String {
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let unshown = error.diagnostics.len().saturating_sub(DIAGNOSTICS_MAX);
+    let found = error.diagnostics.len();
     error.diagnostics.truncate(DIAGNOSTICS_MAX);
     let shown = error.render(file, colour);
-    if unshown == 0 { shown } else { format!("{shown}… and {unshown} more\n") }
+    match found {
+        ..=DIAGNOSTICS_MAX => shown,
+        MISTAKES_MAX.. => format!("{shown}… and many more\n"),
+        _ => format!("{shown}… and {} more\n", found - DIAGNOSTICS_MAX),
+    }
 }
 
 /// The words of the rules that could name a property: all but those that are called.

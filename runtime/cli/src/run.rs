@@ -12,7 +12,7 @@ use tickweir::{Batch, Clock, Engine, Options, Statement};
 use tickweir_connect::input::Merge;
 use tickweir_connect::output::{self, Record, Sink, Stream};
 
-use crate::rules::{RuleArguments, Rules, Running};
+use crate::rules::{Choice, RuleArguments, Rules, Running};
 use crate::{EngineArguments, tell};
 
 /// While the input is silent, results are flushed and the wall clock is followed this often.
@@ -24,9 +24,8 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct Arguments {
     #[command(flatten)]
     rules: RuleArguments,
-    /// Print this statement's results [default: those with a @name, or else every plain select]
-    #[arg(short, long = "statement", value_name = "NAME")]
-    statements: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
     /// [default: table on a terminal, jsonl for an output file so named, or else csv]
     #[arg(short, long, value_enum)]
     format: Option<Format>,
@@ -46,7 +45,7 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let rules = Rules::open(&arguments.rules, Options { clock: Clock::Wall, ..arguments.engine.options() })?;
-    let Running { mut engine, mut events, chosen, .. } = rules.start(&arguments.statements)?;
+    let Running { mut engine, mut events, chosen, .. } = rules.start(&arguments.choice)?;
     let printer = Rc::new(RefCell::new(Printer { sink: arguments.sink(&engine, &chosen)?, outcome: Ok(()) }));
     for (stream, statement) in chosen.iter().enumerate() {
         let printer = printer.clone();

@@ -125,11 +125,14 @@ impl Joiner {
     }
 }
 
+/// A join makes its tuples anew each time, so a tuple is known by its parts.
+pub(crate) fn tuple_identity<I: FromIterator<usize>>(tuple: &Row) -> I {
+    tuple.values().iter().map(|part| part.as_row().map_or(0, Row::identity)).collect()
+}
+
 fn drop_repeats(tuples: &mut Vec<Row>) {
     let mut seen = HashSet::<SmallVec<[usize; 4]>>::new();
-    tuples.retain(|tuple| {
-        seen.insert(tuple.values().iter().map(|part| part.as_row().map_or(0, Row::identity)).collect())
-    });
+    tuples.retain(|tuple| seen.insert(tuple_identity(tuple)));
 }
 
 impl Search<'_> {

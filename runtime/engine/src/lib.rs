@@ -45,6 +45,7 @@ mod listener;
 mod pattern;
 mod pruned;
 mod query;
+mod reclaim;
 mod recognize;
 mod select;
 mod store;
@@ -53,7 +54,7 @@ mod typed;
 mod variable;
 mod windows;
 
-pub use tickweir_compiler::{Diagnostic, Settings, Span};
+pub use tickweir_compiler::{Diagnostic, MISTAKES_MAX, Settings, Span};
 pub use tickweir_derive::Event;
 pub use tickweir_vm::{Accumulator, Backend, Column, Decimal, Fault, Row, RowType, Type, Value, ValueMap, View};
 

@@ -52,42 +52,42 @@ impl Subquery {
     }
 
     pub fn answer(&self, cx: Cx<'_>, answer: Answer, outer: &[Value]) -> Value {
+        let enough = match answer {
+            Answer::Exists => 1,
+            Answer::One => 2,
+            Answer::All => usize::MAX,
+        };
         // The subquery's own results are entering ones, whichever the statement's is.
         let leaving = cx.site.leaving.replace(false);
-        let mut results = self.results(
-            cx,
-            outer,
-            match answer {
-                Answer::Exists => 1,
-                Answer::One => 2,
-                Answer::All => usize::MAX,
-            },
-        );
+        let (mut results, had_rows) = self.results(cx, outer, enough);
         cx.site.leaving.set(leaving);
         match answer {
             Answer::Exists => (!results.is_empty()).into(),
             Answer::One => results.pop().filter(|_| results.is_empty()).into(),
+            Answer::All if results.is_empty() && !had_rows => Value::NULL,
             Answer::All => results.into_iter().map(Value::from).collect(),
         }
     }
 
-    /// May stop at `enough`.
-    fn results(&self, cx: Cx<'_>, outer: &[Value], enough: usize) -> Vec<Row> {
+    /// The results, which may stop at `enough`, and whether there were any rows to compute them from.
+    fn results(&self, cx: Cx<'_>, outer: &[Value], enough: usize) -> (Vec<Row>, bool) {
         let plan::Subquery { lookup, results, .. } = self.plan(cx);
-        let Some(lookup) = lookup else { return self.running.borrow_mut().current(cx, results, None, outer) };
+        let Some(lookup) = lookup else {
+            let mut running = self.running.borrow_mut();
+            return (running.current(cx, results, None, outer), running.has_rows());
+        };
         let row_by_row = results.aggregation.is_none() && !results.distinct;
-        let mut found = Vec::new();
+        let result_of = |row: &Row| {
+            let frame = Frame { row: Some(row), other: outer, ..cx.frame() };
+            let select = || cx.select(&results.levels[0].select, &results.shape, frame);
+            cx.passes(results.filter.as_ref(), row, outer).then(select)?
+        };
+        let (mut found, mut had_rows) = (Vec::new(), false);
         self.row_set(cx).borrow().find(cx, lookup, self.index.get(), outer, |_, row| {
-            let select = || {
-                cx.select(
-                    &results.levels[0].select,
-                    &results.shape,
-                    Frame { row: Some(row), other: outer, ..cx.frame() },
-                )
-            };
-            found.extend(if row_by_row { select() } else { Some(row.clone()) });
+            had_rows = true;
+            found.extend(if row_by_row { result_of(row) } else { Some(row.clone()) });
             !row_by_row || found.len() < enough
         });
-        if row_by_row { found } else { results_over(cx, results, found, outer) }
+        (if row_by_row { found } else { results_over(cx, results, found, outer) }, had_rows)
     }
 }

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::{Kind, Value};
+use crate::order::compared_by_ord;
+use crate::{Kind, Ranked, Value};
 
 /// Turns a row's inputs into an ordered key, and that into a result. Null has no key.
 pub(super) trait Ranking: 'static {
@@ -81,73 +82,34 @@ pub(super) type SortKey = SmallVec<[Ranked; 2]>;
 
 impl Events {
     pub fn sort_key(&self, parts: &[Value]) -> SortKey {
-        parts
-            .iter()
-            .zip(&*self.descending)
-            .map(|(part, &descending)| Ranked { value: part.clone(), descending })
-            .collect()
+        Ranked::key(parts, &self.descending)
     }
 }
 
 impl Ranking for Events {
-    type Key = (SortKey, Cargo);
+    type Key = (SortKey, Payload);
 
     fn key(&self, inputs: &[Value]) -> Option<Self::Key> {
         let event = &inputs[self.descending.len()];
-        (!event.is_null()).then(|| (self.sort_key(inputs), Cargo(event.clone())))
+        (!event.is_null()).then(|| (self.sort_key(inputs), Payload(event.clone())))
     }
 
-    fn value(&self, (_, Cargo(event)): &Self::Key) -> Value {
+    fn value(&self, (_, Payload(event)): &Self::Key) -> Value {
         event.clone()
     }
 }
 
 /// A value that a key carries along, and that has no part in its order.
 #[derive(Clone)]
-pub(super) struct Cargo(Value);
+pub(super) struct Payload(Value);
 
-impl Ord for Cargo {
+impl Ord for Payload {
     fn cmp(&self, _: &Self) -> Ordering {
         Ordering::Equal
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Ranked {
-    pub value: Value,
-    pub descending: bool,
-}
-
-impl Ord for Ranked {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        let order = self.value.compare(&other.value);
-        if self.descending { order.reverse() } else { order }
-    }
-}
-
-/// The comparisons that follow from a type's `Ord`.
-macro_rules! compared_by_ord {
-    ($($name:ty),*) => {$(
-        impl PartialOrd for $name {
-            #[inline]
-            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-                Some(self.cmp(other))
-            }
-        }
-
-        impl PartialEq for $name {
-            #[inline]
-            fn eq(&self, other: &Self) -> bool {
-                self.cmp(other).is_eq()
-            }
-        }
-
-        impl Eq for $name {}
-    )*};
-}
-
-compared_by_ord!(Cargo, Ranked);
+compared_by_ord!(Payload);
 
 pub(super) struct Multiset<K> {
     counts: BTreeMap<K, usize>,

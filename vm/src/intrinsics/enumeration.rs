@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 use indexmap::IndexMap;
 
 use super::java::exact;
+use crate::extent::check_parts;
 use crate::{Decimal, ExactSum, Fault, Function, Type, Value, ValueMap, View};
 
 type Groups<T> = IndexMap<Value, T, foldhash::fast::RandomState>;
@@ -95,7 +96,10 @@ pub fn to_map() -> Function {
 }
 
 pub fn union() -> Function {
-    on_lists("union", |items, others| [items, others].concat().into())
+    Function::new("union", |operands| {
+        let both = [items(operands.first()), items(operands.last())];
+        check_parts(both[0].len() + both[1].len()).map(|()| both.concat().into())
+    })
 }
 
 /// The items that are in the other list, or that are not. As in Esper, an empty other list keeps them all either way.

@@ -4,12 +4,17 @@ use std::cell::RefCell;
 
 use fancy_regex::{Captures, Regex, RegexBuilder};
 
+use crate::extent::{check_parts, check_string};
 use crate::{Fault, Function, Value};
 
+/// The longest pattern of `like`, of a regular expression or of a date.
+const PATTERN_BYTES_MAX: usize = 64 << 10;
 /// The most bytes that a compiled regular expression may take.
 const REGEX_SIZE_MAX: usize = 4 << 20;
 /// The most steps back that one match may take. Only look-around and back-references need any.
 const BACKTRACKS_MAX: usize = 1_000_000;
+/// The most letters that one `like` may look at again, after a mismatch has undone their match.
+const LIKE_RETRIES_MAX: usize = 100_000_000;
 
 /// A function of a subject, a pattern and perhaps more. The pattern is compiled only when it changes, and even if the
 /// subject is null, so a call with a null subject checks a constant pattern.
@@ -23,6 +28,9 @@ pub(super) fn with_pattern<P: 'static>(
         let mut latest = latest.borrow_mut();
         let (_, pattern) = match &mut *latest {
             Some(known) if known.0 == operands[1] => known,
+            _ if text(&operands[1]).len() > PATTERN_BYTES_MAX => {
+                return Err(Fault::new(format!("a pattern has at most {} KiB", PATTERN_BYTES_MAX >> 10)));
+            }
             other => other.insert((operands[1].clone(), compile(text(&operands[1]))?)),
         };
         if operands[0].is_null() { Ok(Value::NULL) } else { apply(pattern, operands) }
@@ -53,26 +61,30 @@ pub fn like(escape: char) -> Function {
         }
         Ok(pieces)
     };
-    with_pattern("like", compile, |pieces, operands| Ok(is_like(text(&operands[0]), pieces).into()))
+    with_pattern("like", compile, |pieces, operands| is_like(text(&operands[0]), pieces).map(Value::from))
 }
 
 /// On a mismatch only the latest `%` need take another letter, so the work is at most the product of the lengths.
-fn is_like(text: &str, mut pieces: &[Piece]) -> bool {
-    let (mut letters, mut retry) = (text.chars(), None);
+fn is_like(text: &str, mut pieces: &[Piece]) -> Result<bool, Fault> {
+    let (mut letters, mut retry, mut retried) = (text.chars(), None, 0);
     loop {
         match pieces {
-            [Piece::AnyRun] => return true,
+            [Piece::AnyRun] => return Ok(true),
             [Piece::AnyRun, rest @ ..] => (pieces, retry) = (rest, Some((letters.clone(), rest))),
-            [] if letters.as_str().is_empty() => return true,
+            [] if letters.as_str().is_empty() => return Ok(true),
             [piece, rest @ ..]
                 if letters.next().is_some_and(|letter| [Piece::AnyLetter, Piece::Letter(letter)].contains(piece)) =>
             {
                 pieces = rest;
             }
             _ => {
-                let Some((after_run, rest)) = &mut retry else { return false };
+                let Some((after_run, rest)) = &mut retry else { return Ok(false) };
                 if after_run.next().is_none() {
-                    return false;
+                    return Ok(false);
+                }
+                retried += rest.len() - pieces.len();
+                if retried > LIKE_RETRIES_MAX {
+                    return Err(Fault::new(format!("a `like` gave up after trying {LIKE_RETRIES_MAX} letters again")));
                 }
                 (letters, pieces) = (after_run.clone(), *rest);
             }
@@ -101,6 +113,7 @@ pub fn replace(all: bool) -> Function {
             replaced.push_str(&subject[done..found.start]);
             expand(text(&operands[2]), &groups, &mut replaced)
                 .ok_or_else(|| Fault::new(format!("the replacement {:?} is not valid", operands[2])))?;
+            check_string(replaced.len())?;
             done = found.end;
         }
         Ok((replaced + &subject[done..]).into())
@@ -110,7 +123,7 @@ pub fn replace(all: bool) -> Function {
 /// `$1` and `${name}` stand for groups, and a backslash takes the next letter as it is.
 fn expand(template: &str, groups: &Captures<'_, str>, out: &mut String) -> Option<()> {
     let mut letters = template.chars().peekable();
-    while let Some(letter) = letters.next() {
+    while let Some(letter) = letters.next().filter(|_| check_string(out.len()).is_ok()) {
         match letter {
             '\\' => out.push(letters.next()?),
             '$' if letters.next_if_eq(&'{').is_some() => {
@@ -145,6 +158,7 @@ pub fn split() -> Function {
                 break;
             } else if found.end() > 0 {
                 parts.push(&subject[done..found.start()]);
+                check_parts(parts.len())?;
                 done = found.end();
             }
         }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use crate::bytecode::Test;
+use crate::extent::check_string;
 use crate::{Decimal, Fault, Function, Period, Type, Value, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +95,10 @@ pub fn concatenate() -> Function {
     Function::new("concatenate", move |parts| {
         let mut text = buffer.borrow_mut();
         text.clear();
-        text.extend(parts.iter().filter_map(Value::as_str));
+        for part in parts.iter().filter_map(Value::as_str) {
+            check_string(text.len() + part.len())?;
+            text.push_str(part);
+        }
         Ok(text.as_str().into())
     })
 }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::extent::check_parts;
 use crate::{Accumulator, Fault, Function, Row, RowType, Value, View};
 
 pub fn make_row(ty: Rc<RowType>) -> Function {
@@ -15,18 +16,21 @@ pub fn make_list() -> Function {
 
 /// Nested lists of the given lengths, outermost first, with `filler` in every place.
 pub fn filled_list(filler: Value) -> Function {
-    const ITEMS_MAX: usize = 1 << 24;
     Function::new("filled_list", move |lengths| {
         let mut items = 1_usize;
         lengths.iter().rev().try_fold(filler.clone(), |item, length| {
-            let count = length.as_i64().and_then(|length| usize::try_from(length).ok()).unwrap_or(usize::MAX);
+            let count = length.as_i64().and_then(|length| usize::try_from(length).ok());
+            let count = count.ok_or_else(|| Fault::new(format!("an array cannot have length {length}")))?;
             items = items.saturating_mul(count.max(1));
-            if items > ITEMS_MAX {
-                return Err(Fault::new(format!("an array cannot have length {length}")));
-            }
+            check_parts(items)?;
             Ok(vec![item; count].into())
         })
     })
+}
+
+/// Gives back its argument, unless that is too deep or too large to be kept.
+pub fn within_limits() -> Function {
+    Function::new("within_limits", |operands| operands[0].check_extent().map(|()| operands[0].clone()))
 }
 
 /// The item of a list at an index; null past its end, as for an event's indexed property.
@@ -145,6 +149,7 @@ pub fn update_cell(remove: bool) -> Function {
 /// A copy of a map with one entry put in.
 pub fn with_member() -> Function {
     Function::new("with_member", |operands| {
+        operands[1..].iter().try_for_each(Value::check_extent)?;
         let mut changed = operands[0].as_map().cloned();
         changed.iter_mut().for_each(|map| drop(map.insert(operands[1].clone(), operands[2].clone())));
         Ok(changed.into())

@@ -10,7 +10,7 @@ use super::site::{Place, Site};
 use super::{Applied, values};
 use crate::bind::{Binder, Bound, Scope, ensure};
 use crate::ir::{AggregateFunction, Expr, Node};
-use crate::syntax::ast::{self, ExprKind, Link};
+use crate::syntax::ast;
 
 pub(super) const NAMES: &[&str] = &["first", "last", "window", "sorted", "minby", "maxby", "minbyever", "maxbyever"];
 
@@ -24,17 +24,10 @@ pub(super) fn identify(scope: &Scope, inputs: &mut Vec<Expr>) {
     }
 }
 
-fn is_wildcard(tree: &ast::Expr<'_>) -> bool {
-    matches!(tree.kind, ExprKind::Wildcard | ExprKind::StreamWildcard(_))
-}
-
 /// Whether the arguments say at most which stream's events are meant.
 fn names_an_event(site: &Site<'_>) -> bool {
     match &site.arguments[..] {
-        [ast::Expr { kind: ExprKind::Chain { head: None, links: [Link::Name(alias)] }, .. }] => {
-            site.scope.stream(alias.text).is_some()
-        }
-        [only] => is_wildcard(only),
+        [only] => only.is_wildcard() || only.as_name().is_some_and(|alias| site.scope.stream(alias.text).is_some()),
         all => all.is_empty(),
     }
 }
@@ -85,7 +78,7 @@ impl<'a> Binder<'a> {
     fn whole_window(&mut self, site: &Site<'a>) -> Bound<Applied> {
         site.takes(0..=1, "one value; `first` and `last` take an index")?;
         let of_events = match site.place {
-            Place::Column => site.arguments.first().is_some_and(is_wildcard),
+            Place::Column => site.arguments.first().is_some_and(ast::Expr::is_wildcard),
             Place::IntoTable => names_an_event(site),
             Place::Select | Place::Subquery => true,
         };
@@ -102,19 +95,15 @@ impl<'a> Binder<'a> {
         let (is_sorted, ever) = (site.name == "sorted", site.name.ends_with("ever"));
         site.ensure(is_sorted || ever || site.place != Place::Column, "is no column of a table: use `sorted`")?;
         site.ensure(
-            !site.arguments.is_empty() && !site.arguments.iter().any(is_wildcard),
+            !site.arguments.is_empty() && !site.arguments.iter().any(ast::Expr::is_wildcard),
             "takes the keys to sort by",
         )?;
         if site.place == Place::Column {
             site.only_event()?;
         }
         let (mut inputs, mut descending) = (Vec::new(), Vec::new());
-        for tree in &site.arguments {
-            let (tree, reversed) = match tree.kind {
-                ExprKind::Sorted { value, descending } => (value, descending),
-                _ => (tree, false),
-            };
-            inputs.push(self.expr(&site.scope, tree)?);
+        for (tree, reversed) in site.arguments.iter().map(ast::Expr::as_sort_key) {
+            inputs.push(self.expr(&site.scope, &tree)?);
             // The greatest event is the first in the opposite order.
             descending.push(reversed != site.name.starts_with("max"));
         }

@@ -40,18 +40,10 @@ impl<'a> Binder<'a> {
             "countminsketch" => self.sketch_method(scope, owner, call)?,
             _ => None,
         };
-        let resolved = value.as_ref().map(|value| (value.clone(), 1));
-        value.inspect(|value| self.allow_enumeration(value, rest));
-        Ok(resolved)
-    }
-
-    /// To an enumeration method, an aggregate's one event is a collection of one.
-    pub(super) fn allow_enumeration(&mut self, reading: &Expr, rest: &[Link<'a>]) {
-        if reading.ty.row().is_some() && matches!(rest, [Link::Call(_), ..]) {
-            let ty = Type::collection_of(reading.ty.clone());
-            let all = reading.is_null().choose(Expr::null(ty.clone()), Expr::list(vec![reading.clone()], ty));
-            self.statement.collections.push((reading.clone(), all));
+        if let Some(event) = value.as_ref().filter(|value| value.ty.row().is_some()) {
+            self.allow_as_collection(event, rest);
         }
+        Ok(value.map(|value| (value, 1)))
     }
 
     fn window_method(&mut self, scope: &Scope, owner: &Expr, call: &Call<'a>) -> Bound<Option<Expr>> {

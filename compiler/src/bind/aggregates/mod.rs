@@ -20,10 +20,12 @@ use tickweir_vm::accumulators::Leaving;
 use self::site::Site;
 use super::chain::Resolved;
 use super::grouping::GroupKey;
-use super::{Binder, Bound, Scope, ensure, refuse};
+use super::{Binder, Bound, Scope, ensure, position_or_push, refuse};
 use crate::Span;
 use crate::ir::{Aggregate, AggregateFunction, AggregatePlace, Expr, Node};
 use crate::syntax::ast::{Call, Link};
+
+const AGGREGATES_MAX: usize = 4096;
 
 /// The aggregates that one select has met so far.
 pub(super) struct Aggregates {
@@ -43,14 +45,7 @@ impl Aggregates {
 
     /// Adds an aggregate unless there is an equal one, and gives its plain reading.
     pub fn add(&mut self, aggregate: Aggregate) -> Expr {
-        let equal = |known: &Aggregate| {
-            (&known.function.name, &known.inputs, &known.filter)
-                == (&aggregate.function.name, &aggregate.inputs, &aggregate.filter)
-        };
-        let number = self.all.iter().position(equal).unwrap_or_else(|| {
-            self.all.push(aggregate);
-            self.all.len() - 1
-        });
+        let number = position_or_push(&mut self.all, aggregate, Aggregate::is_same_as);
         let (function, place) = (self.all[number].function.clone(), AggregatePlace::Own(number));
         Expr::new(function.result.clone(), Node::Aggregate { function, place, arguments: Vec::new() })
     }
@@ -113,7 +108,12 @@ impl<'a> Binder<'a> {
                 reading
             }
         };
-        self.allow_enumeration(&reading, rest);
+        if aggregates.borrow().all.len() > AGGREGATES_MAX {
+            return refuse(call.span, format!("a select has at most {AGGREGATES_MAX} aggregates"));
+        }
+        if reading.ty.row().is_some() || call.name.is("first") || call.name.is("last") {
+            self.allow_as_collection(&reading, rest);
+        }
         Ok(Some((reading, 1)))
     }
 
@@ -171,7 +171,7 @@ impl<'a> Binder<'a> {
         site.takes(user.parameters.len()..=user.parameters.len(), &format!("{} arguments", user.parameters.len()))?;
         let input = |(tree, ty)| {
             let value = self.aggregate_input(site, tree)?;
-            self.assigned(&value, ty, site.span, "this parameter")
+            self.passed(&value, ty, site.span, "this parameter")
         };
         let inputs = site.arguments.iter().zip(&user.parameters).map(input).collect::<Bound<_>>()?;
         // Nothing says that its result depends only on the rows that are in it.

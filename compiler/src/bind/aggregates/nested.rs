@@ -3,17 +3,16 @@
 //! A statement computes all of a row's inputs before it updates anything, but the outer input must see the inner
 //! aggregates after the update. So those belong to the outer accumulator, which runs kernels of its own.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use tickweir_vm::accumulators::{Feeder, Leaving, Nested};
 use tickweir_vm::bytecode::Area;
 
+use super::Applied;
 use super::site::{Place, Site};
 use super::wrappers::unordered;
-use super::{Aggregates, Applied};
 use crate::Diagnostic;
-use crate::bind::{Binder, Bound, Scope};
+use crate::bind::{Binder, Bound};
 use crate::ir::{Aggregate, AggregateFunction, Expr, Node};
 use crate::lower::{Layout, Step};
 use crate::syntax::ast;
@@ -28,9 +27,8 @@ impl<'a> Binder<'a> {
         if matches!(site.place, Place::IntoTable | Place::Column) {
             return Ok((self.aggregate_input(site, tree)?, Vec::new()));
         }
-        let within = Rc::new(RefCell::new(Aggregates::new(site.leaving)));
-        let input = self.expr(&Scope { aggregates: Some(within.clone()), ..site.scope.clone() }, tree)?;
-        Ok((input, std::mem::take(&mut within.borrow_mut().all)))
+        let within = site.scope.aggregating(site.leaving);
+        Ok((self.expr(&within, tree)?, within.collected()))
     }
 
     /// `outer`, whose one input reads the `inner` aggregates.
@@ -43,7 +41,7 @@ impl<'a> Binder<'a> {
         let mut inputs = layout.inputs.clone();
         let updates: Vec<_> = inputs.iter().enumerate().map(|(slot, input)| passed(slot, input)).collect();
         let value = lifted(&outer.inputs[0], &mut inputs);
-        if value.any(&mut |part| matches!(*part.node, Node::Ask { .. })) {
+        if value.asks() {
             return Err(Diagnostic::unsupported(site.span, "this lookup within an aggregate of aggregates"));
         }
 

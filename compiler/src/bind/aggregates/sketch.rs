@@ -14,8 +14,8 @@ use crate::syntax::ast::{self, Call, ExprKind, Name};
 pub(super) const NAMES: &[&str] = &["countminsketch", "countminsketchadd"];
 
 const DEFAULTS: SketchSettings = SketchSettings { error: 0.0001, confidence: 0.99, seed: 123_456, top: 0 };
-/// A gibibyte, for each row of the table.
-const COUNTERS_MAX: usize = 1 << 27;
+/// 128 MiB, for each row of the table.
+const COUNTERS_MAX: usize = 1 << 24;
 
 impl<'a> Binder<'a> {
     pub(super) fn sketch_aggregate(&mut self, site: &Site<'a>) -> Bound<Applied> {

@@ -9,8 +9,8 @@ use super::events;
 use super::site::{Place, Site};
 use crate::bind::scope::Stream;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Aggregate, AggregateFunction, Expr, Node};
-use crate::syntax::ast::{self, ExprKind, Link, Literal};
+use crate::ir::{Aggregate, AggregateFunction, Expr};
+use crate::syntax::ast::{self, ExprKind, Literal};
 use crate::{Diagnostic, Span};
 
 impl<'a> Binder<'a> {
@@ -20,9 +20,8 @@ impl<'a> Binder<'a> {
         tree: &ast::Expr<'a>,
         annotations: &[ast::Annotation<'a>],
     ) -> Bound<Rc<AggregateFunction>> {
-        let call = match tree.kind {
-            ExprKind::Chain { head: None, links: [Link::Call(call)] } if self.is_aggregate(call) => call,
-            _ => return refuse(tree.span, "a column is declared by a type or by an aggregate"),
+        let Some(call) = tree.as_call().filter(|call| self.is_aggregate(call)) else {
+            return refuse(tree.span, "a column is declared by a type or by an aggregate");
         };
         let event =
             self.annotated_type(annotations)?.map(|ty| Stream::new(None, Expr::var(AggregateFunction::EVENT, ty)));
@@ -34,8 +33,7 @@ impl<'a> Binder<'a> {
         let applied = self.apply(&site);
         self.statement.vars = statements_own;
         let applied = applied?;
-        let asks = |input: &Expr| input.any(&mut |part| matches!(*part.node, Node::Ask { .. }));
-        if is_keyed(&applied.function) && applied.inputs.iter().any(asks) {
+        if is_keyed(&applied.function) && applied.inputs.iter().any(Expr::asks) {
             return Err(Diagnostic::unsupported(tree.span, "a column's sort key that reads more than its event"));
         }
         let (declared_inputs, declared_filter) = (applied.inputs, applied.filter.is_some());
@@ -50,8 +48,7 @@ impl<'a> Binder<'a> {
         };
         let name = match tree.kind {
             ExprKind::Literal(Literal::String(text)) => self.arena.name(text, tree.span),
-            ExprKind::Chain { head: None, links: [Link::Name(name)] } => *name,
-            _ => self.arena.name(&self.text(tree.span), annotation.span),
+            _ => tree.as_name().unwrap_or_else(|| self.arena.name(&self.text(tree.span), annotation.span)),
         };
         Ok(Some(Type::Row(self.event_type(name)?)))
     }

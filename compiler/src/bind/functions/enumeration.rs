@@ -7,14 +7,14 @@ use tickweir_vm::{Function, Type};
 use super::cast::cast_to;
 use super::expect_arguments;
 use crate::Diagnostic;
-use crate::bind::expr::{compare, one_as_many};
+use crate::bind::expr::compare;
 use crate::bind::scope::Stream;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Calling, Expr, Node, arithmetic_type, common_type};
+use crate::ir::{Expr, Node, Var, arithmetic_type, common_type};
 use crate::syntax::ast::{self, BinaryOp, Call, ExprKind};
 
 impl<'a> Binder<'a> {
-    pub(super) fn enumeration(&mut self, scope: &Scope, owner: &Expr, call: &Call<'a>) -> Bound<Option<Expr>> {
+    pub(in crate::bind) fn enumeration(&mut self, scope: &Scope, owner: &Expr, call: &Call<'a>) -> Bound<Option<Expr>> {
         let name = call.name.text.to_lowercase();
         let allowed = match &*name {
             "reverse" => 0..=0,
@@ -30,21 +30,6 @@ impl<'a> Binder<'a> {
         expect_arguments(call, allowed)?;
         self.sharing(list, |binder, list| Enumeration { binder, scope, call, list: list.clone() }.bind(&name)).map(Some)
     }
-
-    /// A list, all of a subquery's results, or one event alone.
-    fn items_of(&self, value: &Expr) -> Option<Expr> {
-        match self.collection_of(value) {
-            Some(list) if list == *value => Some(list),
-            Some(results) => Some(unless_empty(results)),
-            None => value.ty.row().map(|_| one_as_many(value)),
-        }
-    }
-}
-
-/// As in Esper, a subquery or a named window without rows is null to a method, and not an empty collection.
-pub(in crate::bind) fn unless_empty(rows: Expr) -> Expr {
-    let ty = rows.ty.clone();
-    Expr::call(lists::unless_empty(), vec![rows], ty)
 }
 
 /// One call of a method on `list`, which is cheap to read again.
@@ -141,13 +126,15 @@ impl Enumeration<'_, '_> {
         self.list.ty.item().cloned().unwrap_or(Type::Object)
     }
 
+    /// The variables of a new loop, whose total is of type `total`.
+    fn turn(&mut self, total: Type) -> ([Var; 3], Turn) {
+        let vars = [(); 3].map(|()| self.binder.new_var());
+        let (item, index) = (Expr::var(vars[0], self.item_type()), Expr::var(vars[1], Type::Int));
+        (vars, Turn { item, index, total: Expr::var(vars[2], total) })
+    }
+
     fn fold(&mut self, initial: Expr, step: impl FnOnce(&mut Self, &Turn) -> Bound<Expr>) -> Bound<Expr> {
-        let [item, index, total] = [(); 3].map(|()| self.binder.new_var());
-        let turn = Turn {
-            item: Expr::var(item, self.item_type()),
-            index: Expr::var(index, Type::Int),
-            total: Expr::var(total, initial.ty.clone()),
-        };
+        let ([item, index, total], turn) = self.turn(initial.ty.clone());
         let step = step(self, &turn)?;
         Ok(Expr::new(initial.ty.clone(), Node::Fold { list: self.list.clone(), item, index, total, initial, step }))
     }
@@ -186,14 +173,9 @@ impl Enumeration<'_, '_> {
     }
 
     fn filter(&mut self) -> Bound<Expr> {
-        let builder = |function, arguments| {
-            Expr::new(Type::Object, Node::Call { function, arguments, calling: Calling::Lenient })
-        };
-        let kept = self.fold(builder(structure::begin_list(), Vec::new()), |this, turn| {
-            let longer = builder(structure::append(), vec![turn.total.clone(), turn.item.clone()]);
-            Ok(this.keeps(turn)?.choose(longer, turn.total.clone()))
-        })?;
-        Ok(Expr::call(structure::finish_list(), vec![kept], Type::collection_of(self.item_type())))
+        let (vars, turn) = self.turn(Type::Object);
+        let keeps = self.keeps(&turn)?;
+        Ok(self.list.collect(vars, turn.item, Some(keeps)))
     }
 
     /// The index of the first item that passes, or of the last.
@@ -243,9 +225,9 @@ impl Enumeration<'_, '_> {
             ensure(self.item_type().row().is_none_or(|row| row.name.is_empty()), self.call.span, &message)?;
             return Ok((self.list.clone(), self.item_type()));
         }
-        let vars = [(); 3].map(|()| self.binder.new_var());
-        let value = self.lambda(position, &[&Expr::var(vars[0], self.item_type())], &Expr::var(vars[1], Type::Int))?;
-        Ok((self.list.map(vars, value.clone()), value.ty))
+        let (vars, turn) = self.turn(Type::Object);
+        let value = self.lambda(position, &[&turn.item], &turn.index)?;
+        Ok((self.list.collect(vars, value.clone(), None), value.ty))
     }
 
     /// One of the selected values.

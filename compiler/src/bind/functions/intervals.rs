@@ -2,13 +2,13 @@
 
 use tickweir_vm::Type;
 use tickweir_vm::bytecode::Test;
-use tickweir_vm::intrinsics::operators;
 
 use super::expect_arguments;
 use crate::Diagnostic;
+use crate::bind::period::in_millis;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Arithmetic, Expr, Node};
-use crate::syntax::ast::{self, Call, ExprKind, TimeUnit};
+use crate::syntax::ast::{self, Call};
 
 /// An instant is an interval that ends where it starts.
 pub(super) struct Interval {
@@ -100,13 +100,7 @@ impl<'a> Binder<'a> {
 
     /// In milliseconds, with months measured from `reference`.
     fn threshold(&mut self, scope: &Scope, tree: &ast::Expr<'a>, reference: &Expr) -> Bound<Expr> {
-        let period = self.period_or_millis(scope, tree)?;
-        Ok(match tree.kind {
-            ExprKind::Period([(_, TimeUnit::Year | TimeUnit::Month), ..]) => {
-                Expr::call(operators::period_length(), vec![period, reference.clone()], Type::Long)
-            }
-            _ => period.retyped(Type::Long),
-        })
+        Ok(in_millis(self.period_or_millis(scope, tree)?, tree, || reference.clone()))
     }
 
     /// Two more arguments may say whether each bound is included. As in Esper, the bounds may come in either order only

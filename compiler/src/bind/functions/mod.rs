@@ -11,7 +11,6 @@ mod spatial;
 
 use std::ops::RangeInclusive;
 
-pub(super) use self::enumeration::unless_empty;
 use super::chain::Resolved;
 use super::{Binder, Bound, Scope, refuse};
 use crate::ir::Expr;
@@ -68,22 +67,6 @@ impl<'a> Binder<'a> {
             ExprKind::NewArray { ty, lengths, items } => self.new_array(scope, &ty, lengths, items),
             _ => unreachable!("`expr` binds the other forms"),
         }
-    }
-
-    /// As `sharing`, for several values.
-    pub(super) fn sharing_all(
-        &mut self,
-        values: &[Expr],
-        body: impl FnOnce(&mut Self, &[Expr]) -> Bound<Expr>,
-    ) -> Bound<Expr> {
-        type Body<'b, 'a> = Box<dyn FnOnce(&mut Binder<'a>, &[Expr]) -> Bound<Expr> + 'b>;
-        fn share<'a>(binder: &mut Binder<'a>, shared: &[Expr], rest: &[Expr], body: Body<'_, 'a>) -> Bound<Expr> {
-            let [next, rest @ ..] = rest else { return body(binder, shared) };
-            binder.sharing(next.clone(), |binder, next| {
-                share(binder, &[shared, std::slice::from_ref(next)].concat(), rest, body)
-            })
-        }
-        share(self, &[], values, Box::new(body))
     }
 }
 

@@ -14,13 +14,9 @@ impl<'a> Binder<'a> {
         let is_point = shape.name.is("point");
         let (true, [Link::Call(test), ..]) = (is_point || shape.name.is("rectangle"), rest) else { return Ok(None) };
         let (method, count) = if is_point { ("inside", 2) } else { ("intersects", 4) };
-        let area = match test.arguments {
-            [ast::Expr { kind: ExprKind::Chain { head: None, links: [Link::Call(area)] }, .. }]
-                if test.name.is(method) && area.name.is("rectangle") =>
-            {
-                area
-            }
-            _ => return refuse(test.span, format!("expected `{method}(rectangle(x, y, width, height))`")),
+        let area = if let [only] = test.arguments { only.as_call() } else { None };
+        let Some(area) = area.filter(|area| test.name.is(method) && area.name.is("rectangle")) else {
+            return refuse(test.span, format!("expected `{method}(rectangle(x, y, width, height))`"));
         };
         let operands = [self.coordinates(scope, shape, count)?, self.coordinates(scope, area, 4)?].concat();
         let span = test.span;
@@ -36,7 +32,12 @@ impl<'a> Binder<'a> {
                 terms.push(compare(Test::GreaterOrEqual, &reach, &area[axis], span)?);
                 terms.push(compare(below, &shape[axis], &far(area)?, span)?);
             }
-            Ok(Expr::and(terms))
+            // Any null makes the test null. Where that is as good as false, indexes may see the terms.
+            if this.is_required(span) {
+                return Ok(Expr::and(terms));
+            }
+            let any_null = Expr::or(operands.iter().map(Expr::is_null).collect());
+            Ok(any_null.choose(Expr::null(Type::Bool), Expr::and(terms)))
         };
         self.sharing_all(&operands, along_both_axes).map(Some)
     }
@@ -59,14 +60,9 @@ impl<'a> Binder<'a> {
     /// The index must suit the shape. Its bounds are advice that is not needed, since filters are indexed anyway.
     fn check_index(&mut self, shape: &Call<'a>, index: &ast::Expr<'a>) -> Bound<()> {
         let kind = if shape.name.is("point") { "pointregionquadtree" } else { "mxcifquadtree" };
-        let declared = match index.kind {
-            ExprKind::Chain { head: None, links: [Link::Name(name)] } => self.declaration(*name)?,
-            _ => None,
-        };
-        let suits = declared.is_some_and(|declared| {
-            matches!(declared.body.kind, ExprKind::Chain { head: None, links: [Link::Call(call)] }
-                if call.name.is(kind) && (4..=6).contains(&call.arguments.len()))
-        });
+        let declared = index.as_name().map(|name| self.declaration(name)).transpose()?.flatten();
+        let call = declared.and_then(|declared| declared.body.as_call());
+        let suits = call.is_some_and(|call| call.name.is(kind) && (4..=6).contains(&call.arguments.len()));
         ensure(
             suits,
             index.span,

@@ -135,10 +135,6 @@ impl<'a> Binder<'a> {
             _ => None,
         }
     }
-
-    pub(in crate::bind) fn request_of(&self, expr: &Expr) -> Option<&Request> {
-        if let Node::Ask { request, .. } = *expr.node { self.statement.requests.get(request as usize) } else { None }
-    }
 }
 
 fn without_aggregates(expr: &Expr) -> Expr {

@@ -3,23 +3,19 @@
 
 mod clauses;
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use tickweir_vm::Type;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
 
-use super::aggregates::Aggregates;
 use super::grouping::{GroupKey, at_level};
 use super::input::From;
 use super::kernels::in_row;
 use super::projection::outputs;
-use super::{Binder, Bound, Scope, ensure, refuse};
+use super::{Binder, Bound, Scope, ensure};
 use crate::Span;
 use crate::ir::{Aggregate, Expr, Var};
 use crate::lower::{Layout, Step};
-use crate::plan::{Aggregation, Insert, Level, Limit, Reclaim, Results, Scalar};
+use crate::plan::{Aggregation, Insert, Level, Limit, Results, Scalar};
 use crate::syntax::ast::{self, Selector};
 
 /// The rows that the clauses work on.
@@ -36,8 +32,8 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    pub fn new(mut scope: Scope, everything: Expr, placement: Vec<(Var, Expr)>, leaving: Leaving) -> Self {
-        scope.aggregates = Some(Rc::new(RefCell::new(Aggregates::new(leaving))));
+    pub fn new(scope: Scope, everything: Expr, placement: Vec<(Var, Expr)>, leaving: Leaving) -> Self {
+        let scope = scope.aggregating(leaving);
         Self { scope, everything, own: placement.iter().map(|(var, _)| *var).collect(), placement, leaving }
     }
 
@@ -81,6 +77,7 @@ pub(super) fn wants_leaving(select: &ast::Select<'_>) -> bool {
 
 impl<'a> Binder<'a> {
     pub(super) fn results(&mut self, select: &ast::Select<'a>, sources: &Sources, clauses: &Clauses) -> Bound<Results> {
+        self.count_copies(clauses.levels.len(), select.span)?;
         let table = select.into_table.map(|name| self.table_target(name, select, clauses)).transpose()?;
         let own_aggregates = if table.is_some() { &[][..] } else { &clauses.aggregates };
         let layout = Layout::new(own_aggregates, sources.leaving, self.compiler.settings.optimise);
@@ -170,24 +167,6 @@ impl<'a> Binder<'a> {
             (Step::Let(var, value.clone()), Expr::var(var, value.ty.clone()))
         };
         values.iter().map(bind).unzip()
-    }
-
-    fn reclaim(&mut self) -> Bound<Option<Reclaim>> {
-        let Some(age) = self.hinted_seconds("reclaim_group_aged")? else { return Ok(None) };
-        Ok(Some(Reclaim { every: self.hinted_seconds("reclaim_group_freq")?.unwrap_or(age.clone()), age }))
-    }
-
-    /// A hint's value, which is a number or names a variable.
-    pub(super) fn hinted_seconds(&mut self, hint: &str) -> Bound<Option<Scalar>> {
-        let Some((text, span)) = self.statement.directives.hint(hint) else { return Ok(None) };
-        let seconds = match text.parse::<f64>() {
-            Ok(seconds) if seconds > 0.0 => Some(Expr::constant(seconds, Type::Double)),
-            _ => self.variable(self.arena.name(text, span))?.filter(|variable| variable.ty.is_numeric()),
-        };
-        let Some(seconds) = seconds else {
-            return refuse(span, format!("`{hint}` takes a positive number of seconds, or a numeric variable"));
-        };
-        Ok(Some(self.scalar("seconds", seconds, &[])))
     }
 
     fn limit(&mut self, limit: ast::Limit<'a>) -> Bound<Limit> {

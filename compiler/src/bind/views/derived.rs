@@ -1,6 +1,5 @@
 //! Derived views. Each column is an expression over aggregates, so it is as exact as they are.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use tickweir_vm::Type;
@@ -10,7 +9,6 @@ use tickweir_vm::bytecode::{Area, Test};
 use super::names::{Statistic, ViewKind, misused};
 use super::{Subject, spelling};
 use crate::Span;
-use crate::bind::aggregates::Aggregates;
 use crate::bind::kernels::in_row;
 use crate::bind::projection::outputs;
 use crate::bind::results::{saved, saving};
@@ -21,11 +19,6 @@ use crate::plan::{Derived, Totals};
 use crate::syntax::ast::{self, ExprKind};
 
 type Columns = Vec<(Rc<str>, Expr)>;
-
-/// `scope`, with aggregates of its own.
-pub(super) fn aggregating(scope: &Scope, leaving: Leaving) -> Scope {
-    Scope { aggregates: Some(Rc::new(RefCell::new(Aggregates::new(leaving)))), ..scope.clone() }
-}
 
 /// The aggregates of one number, over the rows where it is not null.
 struct Series {
@@ -63,7 +56,7 @@ impl<'a> Binder<'a> {
         group: &[(Rc<str>, Expr)],
         retracts: bool,
     ) -> Bound<Derived> {
-        let scope = aggregating(&subject.scope, subject.leaving);
+        let scope = subject.scope.aggregating(subject.leaving);
         let mut columns = self.derived_columns(&scope, tree)?;
         for (position, (name, part)) in group.iter().enumerate() {
             if matches!(*part.node, Node::Field(..)) && columns.iter().all(|(known, _)| known != name) {
@@ -78,7 +71,7 @@ impl<'a> Binder<'a> {
 
     /// The aggregates that `scope` has collected; `None` if one reads a name other than the row of `stream`.
     pub(super) fn totals(&mut self, scope: &Scope, stream: Var, leaving: Leaving) -> Option<(Rc<Totals>, Layout)> {
-        let layout = Layout::new(&scope.aggregates.as_ref()?.borrow().all, leaving, self.compiler.settings.optimise);
+        let layout = Layout::new(&scope.collected(), leaving, self.compiler.settings.optimise);
         let inputs = &layout.inputs;
         if inputs.iter().flat_map(Expr::free_vars).any(|var| var != stream) {
             return None;

@@ -7,13 +7,12 @@ use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
 
 use super::Subject;
-use super::derived::aggregating;
 use crate::Diagnostic;
 use crate::bind::input::in_slots;
 use crate::bind::{Binder, Bound};
-use crate::ir::{Expr, Node};
+use crate::ir::Expr;
 use crate::lower::Step;
-use crate::plan::{Expiry, Request};
+use crate::plan::Expiry;
 use crate::syntax::ast;
 
 impl<'a> Binder<'a> {
@@ -24,7 +23,9 @@ impl<'a> Binder<'a> {
         let properties = Expiry::PROPERTIES.into_iter().zip(vars).zip(types);
         let handle = self.new_var();
         // Another window beside this one may take any row away.
-        let scope = aggregating(&subject.scope, Leaving::AnyOrder)
+        let scope = subject
+            .scope
+            .aggregating(Leaving::AnyOrder)
             .with_locals(properties.map(|((name, var), ty)| (name.into(), Expr::var(var, ty))))
             .with_locals([("view_reference".into(), Expr::var(handle, Type::Object))]);
         let condition = self.condition(&scope, tree)?;
@@ -35,17 +36,7 @@ impl<'a> Binder<'a> {
         let Some((totals, layout)) = self.totals(&scope, subject.var, Leaving::AnyOrder) else {
             return Err(Diagnostic::unsupported(tree.span, "a window's built-in properties within an aggregate"));
         };
-        let mut variables = Vec::new();
-        for expr in layout.inputs.iter().chain([&condition]) {
-            expr.any(&mut |part| {
-                if let Node::Ask { request, .. } = *part.node
-                    && let Request::Variable(variable) = self.statement.requests[request as usize]
-                {
-                    variables.push(variable);
-                }
-                false
-            });
-        }
+        let variables = self.variables_read_by(layout.inputs.iter().chain([&condition]));
         let label = if batches { "end of batch" } else { "keep oldest" };
         let placement = in_slots(Area::Other, [subject.var].into_iter().chain(vars));
         let condition = self.stateful_kernel(label, [Step::Require(condition)], &placement, &layout);

@@ -16,7 +16,7 @@ use super::kernels::in_row;
 use super::scope::Stream;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::ir::{Expr, Var};
-use crate::plan::{GroupedView, Reclaim, View};
+use crate::plan::{GroupedView, View};
 use crate::syntax::ast;
 
 /// The most views on one stream, since each that feeds another takes stack at run time.
@@ -115,13 +115,7 @@ impl<'a> Binder<'a> {
         let group: Vec<_> = tree.arguments.iter().map(spelling).zip(parts).collect();
         let each = joined(self.stages(within, next, subject, Setting { group: &group, ..setting })?, View::Chain);
         subject.leaving = Leaving::AnyOrder;
-        let reclaim = match self.hinted_seconds("reclaim_group_aged")? {
-            Some(age) => {
-                Some(Reclaim { every: self.hinted_seconds("reclaim_group_freq")?.unwrap_or(age.clone()), age })
-            }
-            None => None,
-        };
-        Ok(View::Grouped(Rc::new(GroupedView { key, each, reclaim })))
+        Ok(View::Grouped(Rc::new(GroupedView { key, each, reclaim: self.reclaim()? })))
     }
 
     /// Views that each feed the next, the last of them `next`. `subject` becomes the rows that come out.

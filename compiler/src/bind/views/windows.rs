@@ -171,11 +171,7 @@ impl<'a> Binder<'a> {
         order: &[ast::Expr<'a>],
         subject: &Subject,
     ) -> Bound<View> {
-        let directed = |tree: &ast::Expr<'a>| match tree.kind {
-            ExprKind::Sorted { value, descending } => (*value, descending),
-            _ => (*tree, false),
-        };
-        let (parts, descending): (Vec<_>, _) = order.iter().map(directed).unzip();
+        let (parts, descending): (Vec<_>, _) = order.iter().map(ast::Expr::as_sort_key).unzip();
         let (length, key) = (self.window_size(size)?, self.window_key(view, &parts, subject)?);
         Ok(View::Sort(Rc::new(Sort { unique, length, key, descending })))
     }

@@ -1,7 +1,7 @@
 //! The `create` statements, apart from the body of a context.
 
 use super::statement::jvm_code;
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, ROUND};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::{
     Column, CreateIndex, CreateSchema, CreateWindow, ExprKind, IndexColumn, Name, SelectItem, StatementKind,
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
             end_timestamp: None,
         };
         if self.at("(") {
-            schema.columns = self.bracketed_or_empty(Self::column)?;
+            schema.columns = self.enclosed_long_list(ROUND, Self::column)?;
         } else {
             schema.members = self.list(|parser| parser.eat_name(&["*"]).map_or_else(|| parser.dotted_name(), Ok))?;
         }

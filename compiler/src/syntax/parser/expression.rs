@@ -2,6 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::syntax::LIST_ITEMS_MAX;
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, RunOp, Set};
 use crate::syntax::precedence::Precedence;
 
@@ -142,9 +143,10 @@ impl<'a> Parser<'a> {
     }
 
     fn run(&mut self, op: RunOp, first: &Expr<'a>) -> Parsed<ExprKind<'a>> {
-        let mut operands = vec![*first];
+        let (mut operands, most) = (vec![*first], if op == RunOp::Concat { LIST_ITEMS_MAX } else { usize::MAX });
         while self.infix() == Some(Infix::Run(op)) {
             self.advance(1);
+            self.check_room(&operands, most)?;
             operands.push(self.operators_above(op.precedence())?);
         }
         Ok(ExprKind::Run { op, operands: self.arena.slice(&operands) })
@@ -200,7 +202,7 @@ impl<'a> Parser<'a> {
             return Ok(ExprKind::In { negated, value, set: Set::Subquery(self.subquery()?) });
         }
         let low_included = self.choose(&[("(", false), ("[", true)]).ok_or_else(|| self.expected("`(` or `[`"))?;
-        let items = self.list(Self::expression)?;
+        let items = self.long_list(Self::expression)?;
         let high = if items.len() == 1 { self.after(":", Self::expression_ref)? } else { None };
         let high_included = self.choose(&[(")", false), ("]", true)]).ok_or_else(|| self.expected("`)` or `]`"))?;
         Ok(match high {

@@ -1,4 +1,4 @@
-//! A recursive-descent parser with one function for each rule. This file holds the cursor and the limits.
+//! A recursive-descent parser with one function for each rule. This file holds the cursor, and ways to combine rules.
 //!
 //! The parser never backtracks. A rule that fails returns its diagnostic, which travels up to the enclosing
 //! clause or statement; `recovery.rs` words it and finds the place to go on from.
@@ -20,17 +20,10 @@ mod stream;
 mod trigger;
 
 use super::Arena;
-use super::ast::{Declaration, Module};
+use super::ast::{Declaration, Expr, Module};
 use super::lexer::{Token, TokenKind, tokenize};
+use super::limits::{LIST_ITEMS_MAX, NESTING_MAX, OPERATOR_DEPTH_MAX, check_length};
 use crate::diagnostic::{Diagnostic, Span};
-
-pub const SOURCE_BYTES_MAX: usize = 64 << 20;
-
-/// How deep brackets, prefix operators and the like may nest. Every pass over the tree recurses this deep.
-pub const NESTING_MAX: usize = 100;
-
-/// How many operators and chain links may lie between an expression and its deepest operand.
-pub const OPERATOR_DEPTH_MAX: usize = 1_000;
 
 /// Parses statements separated by `;`. Those with a mistake are reported and left out.
 pub fn parse_module<'a>(arena: &'a Arena, source: &'a str) -> (Module<'a>, Vec<Diagnostic>) {
@@ -42,12 +35,11 @@ pub fn parse_module<'a>(arena: &'a Arena, source: &'a str) -> (Module<'a>, Vec<D
 
 /// Parses the text that a [`Declaration::span`] covers.
 pub fn parse_declaration<'a>(arena: &'a Arena, source: &'a str) -> Result<Declaration<'a>, Diagnostic> {
-    let mut parser = Parser::new(arena, source)?;
-    let declaration = parser.declaration()?;
-    match parser.kind(0) {
-        TokenKind::End => Ok(declaration),
-        _ => Err(parser.expected("the end of the declaration")),
-    }
+    Parser::new(arena, source)?.whole(Parser::declaration, "the end of the declaration")
+}
+
+pub fn parse_expression<'a>(arena: &'a Arena, source: &'a str) -> Result<Expr<'a>, Diagnostic> {
+    Parser::new(arena, source)?.whole(Parser::expression, "the end of the expression")
 }
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -71,10 +63,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(arena: &'a Arena, source: &'a str) -> Parsed<Self> {
-        if source.len() > SOURCE_BYTES_MAX {
-            let message = format!("the text is longer than {} MiB", SOURCE_BYTES_MAX >> 20);
-            return Err(Diagnostic::new(Span::default(), message).with_help("split it into several modules"));
-        }
+        check_length(source)?;
         Ok(Self {
             arena,
             source,
@@ -178,14 +167,30 @@ impl<'a> Parser<'a> {
         if self.eat(keyword) { rule(self).map(Some) } else { Ok(None) }
     }
 
+    /// `rule`, which must take all of the text.
+    fn whole<T>(mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>, end: &str) -> Parsed<T> {
+        let parsed = rule(&mut self)?;
+        if self.kind(0) == TokenKind::End { Ok(parsed) } else { Err(self.expected(end)) }
+    }
+
     /// One `item`, and then another for as long as `more` holds.
     fn repeated<T: Copy>(
         &mut self,
+        item: impl FnMut(&mut Self) -> Parsed<T>,
+        more: impl FnMut(&mut Self) -> bool,
+    ) -> Parsed<&'a [T]> {
+        self.repeated_up_to(LIST_ITEMS_MAX, item, more)
+    }
+
+    fn repeated_up_to<T: Copy>(
+        &mut self,
+        most: usize,
         mut item: impl FnMut(&mut Self) -> Parsed<T>,
         mut more: impl FnMut(&mut Self) -> bool,
     ) -> Parsed<&'a [T]> {
         let mut items = Vec::new();
         loop {
+            self.check_room(&items, most)?;
             items.push(item(self)?);
             if !more(self) {
                 return Ok(self.arena.slice(&items));
@@ -207,6 +212,11 @@ impl<'a> Parser<'a> {
         self.repeated(item, |parser| parser.eat(","))
     }
 
+    /// As `list`, but as long as a statement may be: it holds data, or the columns of a schema.
+    fn long_list<T: Copy>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<&'a [T]> {
+        self.repeated_up_to(usize::MAX, item, |parser| parser.eat(","))
+    }
+
     /// One or more items between commas, and then `closer`.
     fn list_until<T: Copy>(
         &mut self,
@@ -214,7 +224,22 @@ impl<'a> Parser<'a> {
         item: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<&'a [T]> {
         let items = self.list(item)?;
-        if self.eat(closer) { Ok(items) } else { Err(self.expected(&format!("`,` or `{closer}`"))) }
+        self.end_list(closer).map(|()| items)
+    }
+
+    fn end_list(&mut self, closer: &'static str) -> Parsed<()> {
+        if self.eat(closer) { Ok(()) } else { Err(self.expected(&format!("`,` or `{closer}`"))) }
+    }
+
+    /// A `long_list` between two brackets, or nothing between them.
+    fn enclosed_long_list<T: Copy>(
+        &mut self,
+        [opener, closer]: [&'static str; 2],
+        item: impl FnMut(&mut Self) -> Parsed<T>,
+    ) -> Parsed<&'a [T]> {
+        self.expect(opener)?;
+        let items = if self.at(closer) { &[] } else { self.long_list(item)? };
+        self.end_list(closer).map(|()| items)
     }
 
     /// `(item, …)` with at least one item.
@@ -261,6 +286,14 @@ impl<'a> Parser<'a> {
             return Err(self.too_deep(format!("this expression is more than {OPERATOR_DEPTH_MAX} operators deep")));
         }
         Ok(())
+    }
+
+    /// Refuses the item at the cursor if there are `most` already.
+    fn check_room<T>(&self, items: &[T], most: usize) -> Parsed<()> {
+        if items.len() < most {
+            return Ok(());
+        }
+        Err(Diagnostic::new(self.span(), format!("this list has more than {most} items")))
     }
 
     fn too_deep(&self, message: String) -> Diagnostic {

@@ -109,8 +109,7 @@ impl<'a> Parser<'a> {
     }
 
     fn array(&mut self) -> Parsed<ExprKind<'a>> {
-        self.expect("{")?;
-        Ok(ExprKind::Array(if self.eat("}") { &[] } else { self.list_until("}", Self::expression)? }))
+        self.enclosed_long_list(CURLY, Self::expression).map(ExprKind::Array)
     }
 
     /// `{topk: 10}`, the settings of a count-min sketch.

@@ -2,6 +2,7 @@
 
 use super::{Parsed, Parser, ROUND, SQUARE};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::syntax::LIST_ITEMS_MAX;
 use crate::syntax::ast::{Expr, Pattern, PatternCall, PatternKind};
 use crate::syntax::lexer::TokenKind;
 
@@ -23,6 +24,7 @@ impl<'a> Parser<'a> {
         let (mut steps, mut limits) = (vec![*first], Vec::new());
         while self.at("->") || self.at("-") {
             limits.push(self.arrow()?);
+            self.check_room(&steps, LIST_ITEMS_MAX)?;
             steps.push(*self.either()?);
         }
         if limits.is_empty() {

@@ -14,7 +14,7 @@ impl<'a> Parser<'a> {
         if let (None, Some(into)) = (into_table, insert_into)
             && self.eat("values")
         {
-            let rows = self.list(|parser| parser.bracketed(Self::expression))?;
+            let rows = self.long_list(|parser| parser.bracketed(Self::expression))?;
             return Ok(StatementKind::InsertValues { into, rows });
         }
         self.expect("select")?;

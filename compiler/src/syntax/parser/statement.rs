@@ -1,7 +1,8 @@
 //! Modules, statements, and what may stand before a statement: annotations and declared expressions.
 
 use super::{CURLY, Parsed, Parser};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, MISTAKES_MAX, Span};
+use crate::syntax::LIST_ITEMS_MAX;
 use crate::syntax::ast::{Annotation, Declaration, Expr, ExprKind, Module, Name, Statement, StatementKind};
 use crate::syntax::lexer::TokenKind;
 
@@ -16,7 +17,7 @@ struct ModuleParts<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn module(&mut self) -> Module<'a> {
         let mut parts = ModuleParts::default();
-        while self.kind(0) != TokenKind::End {
+        while self.kind(0) != TokenKind::End && self.diagnostics.len() < MISTAKES_MAX {
             self.resumed_at = None;
             if !self.eat(";")
                 && let Err(mistake) = self.module_item(&mut parts)
@@ -65,6 +66,7 @@ impl<'a> Parser<'a> {
         let start = self.span();
         let (mut annotations, mut declarations) = (Vec::new(), Vec::new());
         loop {
+            self.check_room(&annotations, LIST_ITEMS_MAX).and(self.check_room(&declarations, LIST_ITEMS_MAX))?;
             if self.at("@") {
                 annotations.push(self.annotation()?);
             } else if self.at("expression") {

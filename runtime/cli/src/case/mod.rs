@@ -4,7 +4,7 @@
 
 mod compare;
 mod parse;
-mod print;
+pub mod print;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -11,7 +11,7 @@ pub(super) fn is_bare(letter: char) -> bool {
     letter.is_alphanumeric() || "_-.$".contains(letter)
 }
 
-pub(super) fn answer(answer: &Answer, any_order: bool) -> Vec<String> {
+pub fn answer(answer: &Answer, any_order: bool) -> Vec<String> {
     let mut lines = Vec::from_iter(any_order.then(|| ANY_ORDER.to_owned()));
     for batch in &answer.batches {
         let label = format!("{}:", name(&batch.statement));
@@ -25,7 +25,7 @@ pub(super) fn answer(answer: &Answer, any_order: bool) -> Vec<String> {
     lines.iter().map(|line| format!("> {}", line.trim_end())).collect()
 }
 
-fn row(mark: char, row: &Json) -> String {
+pub fn row(mark: char, row: &Json) -> String {
     let cells = row.as_object().into_iter().flatten();
     cells.fold(mark.to_string(), |text, (key, value)| format!("{text} {}={value}", name(key)))
 }

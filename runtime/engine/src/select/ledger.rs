@@ -5,6 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use tickweir_vm::{Row, Value};
 
 use super::processor::Homes;
+use crate::join::tuple_identity;
 
 #[derive(Default)]
 pub(super) struct Ledger(HashMap<Identity, Entry>);
@@ -38,12 +39,8 @@ impl Ledger {
     }
 }
 
-/// A join makes its tuples anew when they leave, so a tuple is known by its parts.
 fn identity(row: &Row) -> Identity {
-    match row.ty().columns.first() {
-        Some(column) if column.name.is_empty() => {
-            row.values().iter().map(|part| part.as_row().map_or(0, Row::identity)).collect()
-        }
-        _ => smallvec![row.identity()],
-    }
+    // Only a join's tuple has columns without names.
+    let is_tuple = row.ty().columns.first().is_some_and(|column| column.name.is_empty());
+    if is_tuple { tuple_identity(row) } else { smallvec![row.identity()] }
 }

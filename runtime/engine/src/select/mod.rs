@@ -27,8 +27,8 @@ pub(crate) struct Select {
     /// The deltas of this turn so far, if an `order by` is to see them as one.
     gathered: Delta,
     has_gathered: bool,
-    /// The last row, under `@IterableUnbound`.
-    last: Option<Row>,
+    /// The rows that entered last, under `@IterableUnbound`.
+    last: Vec<Row>,
 }
 
 /// All that follows the source.
@@ -68,7 +68,7 @@ impl Select {
             batch: Delta::default(),
             forced: false,
         };
-        Self { plan: plan.clone(), joiner, stages, gathered: Delta::default(), has_gathered: false, last: None }
+        Self { plan: plan.clone(), joiner, stages, gathered: Delta::default(), has_gathered: false, last: Vec::new() }
     }
 
     /// Adds to this turn's batch what is due.
@@ -145,8 +145,8 @@ impl Operator for Select {
         if let Some(joiner) = &mut self.joiner {
             return joiner.receive(stream, delta);
         }
-        if self.plan.iterable_unbound {
-            self.last = delta.entering.last().cloned().or(self.last.take());
+        if self.plan.iterable_unbound && !delta.entering.is_empty() {
+            self.last.clone_from(&delta.entering);
         }
         if !self.plan.results.order.is_empty() && self.plan.output.is_none() {
             self.has_gathered = true;

@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::results::Side;
 use crate::input::Delta;
 use crate::instance::Cx;
+use crate::reclaim::Sweeps;
 
 /// A row's group in each level; none if the row has no part in the aggregates.
 pub(super) type Homes = SmallVec<[u32; 2]>;
@@ -28,7 +29,7 @@ pub(crate) struct Processor {
     /// For each level; none without aggregation.
     pub(super) levels: SmallVec<[Groups; 1]>,
     ledger: Ledger,
-    next_sweep: Option<i64>,
+    sweeps: Sweeps,
     /// For each row of the current delta.
     pub(super) entering: Vec<Homes>,
     pub(super) leaving: Vec<Homes>,
@@ -70,6 +71,11 @@ impl Processor {
     /// Updates the aggregates without computing results.
     pub fn absorb(&mut self, cx: Cx<'_>, plan: &Results, delta: &Delta, other: &[Value]) {
         self.pass(cx, plan, other).absorb(delta);
+    }
+
+    /// Whether any row has entered a group and not left it.
+    pub fn has_rows(&self) -> bool {
+        self.levels.iter().flat_map(|groups| groups.table.iter()).any(|(_, group)| group.rows > 0)
     }
 
     /// The results as they stand, for the rows that the source holds, or without those, for every group.
@@ -210,17 +216,9 @@ impl Pass<'_> {
     /// Drops the groups that have been idle for longer than the hint allows.
     #[inline]
     fn reclaim(&mut self, aggregation: &Aggregation) {
-        let (now, Processor { levels, ledger, next_sweep, .. }) = (self.cx.now(), &mut *self.state);
-        let Some(reclaim) = aggregation.reclaim.as_ref().filter(|_| next_sweep.is_none_or(|due| due <= now)) else {
-            return;
-        };
-        let millis = |seconds| {
-            let seconds = self.cx.scalar(seconds, &[]).as_f64().filter(|seconds| *seconds > 0.0)?;
-            Some((seconds * 1000.0).round() as i64)
-        };
-        let (Some(age), Some(every)) = (millis(&reclaim.age), millis(&reclaim.every)) else { return };
-        *next_sweep = Some(now.saturating_add(every));
-        let is_idle = |group: &Group| now.saturating_sub(group.last_touched) > age && !group.claim.awaits_output();
+        let Processor { levels, ledger, sweeps, .. } = &mut *self.state;
+        let Some(oldest) = sweeps.due(self.cx, aggregation.reclaim.as_ref()) else { return };
+        let is_idle = |group: &Group| group.last_touched < oldest && !group.claim.awaits_output();
         ledger.retain(|homes| !is_idle(&levels[0].table[homes[0]]));
         levels[0].reclaim(is_idle);
     }

@@ -10,6 +10,7 @@ use super::{Window, build};
 use crate::collections::KeyTable;
 use crate::input::{Delta, Updates};
 use crate::instance::Cx;
+use crate::reclaim::Sweeps;
 
 pub(super) struct Grouped {
     plan: Rc<GroupedView>,
@@ -17,7 +18,7 @@ pub(super) struct Grouped {
     /// Each group that has a deadline: that, its serial and its number.
     deadlines: BTreeSet<(i64, u64, u32)>,
     made: u64,
-    next_sweep: i64,
+    sweeps: Sweeps,
     /// The rows of a delta, by their group's serial: that, its number, and whether the row enters.
     sorting: Vec<(u64, u32, bool, Row)>,
     share: Delta,
@@ -34,8 +35,8 @@ struct Group {
 
 impl Grouped {
     pub fn new(plan: &Rc<GroupedView>) -> Self {
-        let (groups, deadlines, sorting, share) = Default::default();
-        Self { plan: plan.clone(), groups, deadlines, made: 0, next_sweep: i64::MIN, sorting, share }
+        let (groups, deadlines, sweeps, sorting, share) = Default::default();
+        Self { plan: plan.clone(), groups, deadlines, made: 0, sweeps, sorting, share }
     }
 
     fn find(&self, cx: Cx<'_>, row: &Row) -> Option<u32> {
@@ -94,14 +95,8 @@ impl Grouped {
     /// Drops the groups that have been idle for longer than the hint allows. Their rows vanish without leaving.
     #[inline]
     fn reclaim(&mut self, cx: Cx<'_>) {
-        let Some(reclaim) = self.plan.reclaim.as_ref().filter(|_| self.next_sweep <= cx.now()) else { return };
-        let millis = |seconds| {
-            let seconds = cx.scalar(seconds, &[]).as_f64().filter(|seconds| *seconds > 0.0)?;
-            Some((seconds * 1000.0).round() as i64)
-        };
-        let (Some(age), Some(every)) = (millis(&reclaim.age), millis(&reclaim.every)) else { return };
-        self.next_sweep = cx.now().saturating_add(every);
-        let idle = self.groups.iter().filter(|(_, group)| group.last_update.saturating_add(age) < cx.now());
+        let Some(oldest) = self.sweeps.due(cx, self.plan.reclaim.as_ref()) else { return };
+        let idle = self.groups.iter().filter(|(_, group)| group.last_update < oldest);
         let idle: Vec<_> = idle.map(|(number, _)| number).collect();
         idle.into_iter().for_each(|number| self.remove(number));
     }

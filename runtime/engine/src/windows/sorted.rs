@@ -1,11 +1,10 @@
 //! Windows that keep their rows in the order of a key: `#sort`, `#rank`, `#time_order` and `#timetolive`.
 
-use std::cmp::Ordering;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 use tickweir_compiler::plan::{Previous, Sort};
-use tickweir_vm::{Kernel, Period, Row, Value};
+use tickweir_vm::{Kernel, Period, Ranked, Row, Value};
 
 use super::ranking::Ranking;
 use super::unique::remove_keyed;
@@ -14,36 +13,7 @@ use crate::collections::{KeyTable, Probe};
 use crate::input::Updates;
 use crate::instance::Cx;
 
-/// One part of a sort key.
-#[derive(Clone)]
-struct Directed {
-    value: Value,
-    descending: bool,
-}
-
-impl Ord for Directed {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        let order = self.value.compare(&other.value);
-        if self.descending { order.reverse() } else { order }
-    }
-}
-
-impl PartialOrd for Directed {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Directed {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Directed {}
-
-type SortKey = SmallVec<[Directed; 2]>;
+type SortKey = SmallVec<[Ranked; 2]>;
 
 /// `#sort` and `#rank`. Among equals, `#sort` lists the newest first and `#rank` the oldest; both drop the oldest.
 pub(super) struct Sorted {
@@ -60,13 +30,10 @@ impl Sorted {
     }
 
     fn sort_key(&self, cx: Cx<'_>, row: &Row) -> Option<SortKey> {
-        let directed =
-            |(value, descending): (&Value, &bool)| Directed { value: value.clone(), descending: *descending };
+        let descending = &self.plan.descending;
         cx.with_key(&self.plan.key, row, &[], |key| match key {
-            Probe::Values(values) => values.iter().zip(&self.plan.descending).map(directed).collect(),
-            Probe::Columns(values, slots) => {
-                slots.iter().map(|slot| &values[*slot as usize]).zip(&self.plan.descending).map(directed).collect()
-            }
+            Probe::Values(values) => Ranked::key(values, descending),
+            Probe::Columns(values, slots) => Ranked::key(slots.iter().map(|slot| &values[*slot as usize]), descending),
         })
     }
 

@@ -2,6 +2,7 @@
 
 use rust_decimal::RoundingStrategy;
 
+use crate::extent::check_string;
 use crate::{Fault, Function, Kind, Value};
 
 /// The most that a width or a precision may be.
@@ -12,10 +13,12 @@ pub fn printf() -> Function {
     Function::new("format", |operands| {
         let Some(template) = operands[0].as_str() else { return Ok(Value::NULL) };
         let filled = fill(template, &operands[1..]);
-        Ok(filled.ok_or_else(|| Fault::new(format!("the format {template:?} does not fit its arguments")))?.into())
+        let text = filled.ok_or_else(|| Fault::new(format!("the format {template:?} does not fit its arguments")))?;
+        check_string(text.len()).map(|()| text.into())
     })
 }
 
+/// Stops early if the text grows too long.
 fn fill(mut template: &str, arguments: &[Value]) -> Option<String> {
     let (mut text, mut unused) = (String::new(), arguments.iter());
     while let Some((before, after)) = template.split_once('%') {
@@ -30,6 +33,9 @@ fn fill(mut template: &str, arguments: &[Value]) -> Option<String> {
             (conversion, None) => text += &convert(conversion, options, unused.next()?)?,
         }
         template = &rest[1..];
+        if check_string(text.len()).is_err() {
+            break;
+        }
     }
     Some(text + template)
 }

@@ -1,10 +1,8 @@
 //! `String` and `Character`. Positions count UTF-16 code units, as in Java.
 
 use super::{Method, methods};
+use crate::extent::check_string;
 use crate::{Fault, Value};
-
-/// The longest string that `repeat` makes, in bytes.
-const REPEATED_LENGTH_MAX: usize = 1 << 26;
 
 pub const STRING: &[Method] = methods! {
     length(text: &str) -> i32 = length(text);
@@ -37,11 +35,11 @@ pub const STRING: &[Method] = methods! {
     stripLeading(text: &str) -> &str = text.trim_start();
     stripTrailing(text: &str) -> &str = text.trim_end();
     intern(text: &str) -> &str = text;
-    concat(text: &str, other: &str) -> String = [text, other].concat();
-    replace(text: &str, old: &str, new: &str) -> String = text.replace(old, new);
+    concat(text: &str, other: &str) -> String = joined([text, other], "")?;
+    replace(text: &str, old: &str, new: &str) -> String = joined(text.split(old), new)?;
     repeat(text: &str, times: i32) -> String = match usize::try_from(times) {
-        Ok(times) if times.saturating_mul(text.len()) <= REPEATED_LENGTH_MAX => text.repeat(times),
-        _ => return Err(Fault::new(format!("this string cannot be repeated {times} times"))),
+        Ok(times) => check_string(times.saturating_mul(text.len())).map(|()| text.repeat(times))?,
+        Err(_) => return Err(Fault::new(format!("a string cannot be repeated {times} times"))),
     };
 };
 
@@ -49,8 +47,7 @@ pub const STRING_STATICS: &[Method] = methods! {
     new() -> &str = "";
     new(text: &str) -> &str = text;
     valueOf(value: &Value) -> String = value.to_string();
-    join(separator: &str, items: &[Value]) -> String =
-        items.iter().map(Value::to_string).collect::<Vec<_>>().join(separator);
+    join(separator: &str, items: &[Value]) -> String = joined(items.iter().map(Value::to_string), separator)?;
 };
 
 pub const CHARACTER: &[Method] = methods! {
@@ -65,6 +62,15 @@ pub const CHARACTER: &[Method] = methods! {
     toUpperCase(letter: char) -> Option<char> = letter.to_uppercase().next();
     toLowerCase(letter: char) -> Option<char> = letter.to_lowercase().next();
 };
+
+fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> Result<String, Fault> {
+    let mut text = String::new();
+    for (position, part) in parts.into_iter().enumerate() {
+        text.extend([if position == 0 { "" } else { separator }, part.as_ref()]);
+        check_string(text.len())?;
+    }
+    Ok(text)
+}
 
 fn length(text: &str) -> i32 {
     (if text.is_ascii() { text.len() } else { text.encode_utf16().count() }) as i32

@@ -81,9 +81,9 @@ impl FirstOfGroups {
             return pass.absorb(delta);
         }
         // With a `having`, only the rows that it accepts reach the gates, so the aggregates must change first.
-        let picky = output.has_having;
+        let after_having = output.has_having;
         pass.locate(delta);
-        if picky {
+        if after_having {
             pass.aggregate(delta);
         }
         for side in [Side::Entering, Side::Leaving] {
@@ -91,8 +91,8 @@ impl FirstOfGroups {
             for (position, row) in side.of(delta).iter().enumerate() {
                 for level in 0..pass.homes_of(side, position).len() {
                     let place = Place { level, group: pass.homes_of(side, position)[level] };
-                    if !picky || pass.of_row(place, Some(row), side).is_some() {
-                        self.knock(pass, output, place, row, side);
+                    if !after_having || pass.of_row(place, Some(row), side).is_some() {
+                        self.offer_to_gate(pass, output, place, row, side);
                     }
                 }
             }
@@ -100,7 +100,7 @@ impl FirstOfGroups {
             for opened in self.opened[known..].iter_mut().filter(|_| plan.leaving && plan.per_group) {
                 opened.before = pass.of_group(opened.place, Side::Leaving);
             }
-            if !picky {
+            if !after_having {
                 pass.apply(delta, side);
             }
         }
@@ -118,7 +118,7 @@ impl FirstOfGroups {
         }
     }
 
-    fn knock(&mut self, pass: &mut Pass<'_>, output: &Output, place: Place, row: &Row, side: Side) {
+    fn offer_to_gate(&mut self, pass: &mut Pass<'_>, output: &Output, place: Place, row: &Row, side: Side) {
         let cx = pass.cx;
         let claim = &mut pass.group(place).claim;
         if let Claim::None = claim {
