@@ -51,6 +51,11 @@ impl Split {
         if let [only] = &values[..] { Some(only.clone()) } else { None }
     }
 
+    /// How many values the key may have.
+    pub fn alternatives(&self) -> usize {
+        self.keys.iter().map(|(_, values)| values.len()).max().unwrap_or(1)
+    }
+
     /// Higher for an index that is likely to find fewer rows.
     pub fn selectivity(&self) -> usize {
         2 * self.keys.len() + usize::from(!self.ranges.is_empty())
@@ -146,7 +151,7 @@ impl Binder<'_> {
 
     /// `placement` says where the values come from.
     pub(super) fn access(&mut self, split: &Split, placement: &Placement) -> Access {
-        let alternatives = split.keys.iter().map(|(_, values)| values.len()).max().unwrap_or(1);
+        let alternatives = split.alternatives();
         let alternative =
             |number: usize| split.keys.iter().map(move |(_, values)| values[number.min(values.len() - 1)].clone());
         let bounds = split

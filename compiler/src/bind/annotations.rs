@@ -15,6 +15,8 @@ pub(super) struct Directives {
     pub visibility: Visibility,
     pub iterable_unbound: bool,
     pub audited: bool,
+    pub priority: i64,
+    pub drops: bool,
     pub hints: Vec<Hint>,
 }
 
@@ -87,6 +89,8 @@ impl<'a> Binder<'a> {
             }
         }
         annotations.priority = priority.unwrap_or(annotations.drop.into());
+        (self.statement.directives.priority, self.statement.directives.drops) =
+            (annotations.priority, annotations.drop);
         self.statement.directives.visibility = visibility.unwrap_or_default();
         Ok(annotations)
     }

@@ -17,14 +17,28 @@ use crate::syntax::ast::{self, Assignment, ExprKind, Link, Name};
 
 type NamedValues = Vec<(Rc<str>, Expr)>;
 
+/// The `set` of an update.
+pub(super) struct Assigned {
+    /// They compute every value, and change no column.
+    pub steps: Vec<Step>,
+    /// Each with its slot.
+    pub values: Vec<(usize, Expr)>,
+}
+
 impl<'a> Binder<'a> {
+    pub(super) fn update(&mut self, acting: &Acting, assigned: &Assigned) -> Update {
+        let (slots, values): (Vec<_>, Vec<_>) = assigned.values.iter().cloned().unzip();
+        let steps = assigned.steps.iter().cloned().chain(Step::outputs(values));
+        Update { kernel: self.kernel("update", steps, &acting.placement()), slots }
+    }
+
     /// Each assignment sees those before it, but for `update istream`, whose all see the row as it was.
-    pub(super) fn update(
+    pub(super) fn assign_columns(
         &mut self,
         acting: &Acting,
         assignments: &[Assignment<'a>],
         filter: Option<Expr>,
-    ) -> Bound<Update> {
+    ) -> Bound<Assigned> {
         let ty = acting.target.row.ty.row().expect("a store has rows").clone();
         let initial = Stream {
             qualified: true,
@@ -65,8 +79,8 @@ impl<'a> Binder<'a> {
                 slots.push(slot);
             }
         }
-        steps.extend(effects.into_iter().chain(Step::outputs(slots.iter().map(|slot| fields[*slot].clone()))));
-        Ok(Update { kernel: self.kernel("update", steps, &acting.placement()), slots })
+        steps.extend(effects);
+        Ok(Assigned { steps, values: slots.into_iter().map(|slot| (slot, fields[slot].clone())).collect() })
     }
 
     /// `column.reset()`, or `alias.reset()` for all of a table's aggregates.

@@ -33,6 +33,30 @@ pub(super) enum Rows {
     Stored(UseId, Vec<Expr>),
 }
 
+/// A filter before it is split for the index.
+#[derive(Clone)]
+pub(super) struct Terms {
+    /// A variable.
+    pub row: Expr,
+    pub conditions: Vec<Expr>,
+    /// Each is an expression on the row, and the value that it must have.
+    pub context_keys: Vec<(Expr, Expr)>,
+}
+
+impl Terms {
+    pub fn var(&self) -> Var {
+        let Node::Var(var) = *self.row.node else { unreachable!("a filter's subject is a stream") };
+        var
+    }
+
+    /// A part that must be true is a condition, which may read variables and the partition.
+    pub fn context_tests_and_keys(&self) -> (Vec<Expr>, Vec<(Expr, Expr)>) {
+        let (tests, keys): (Vec<_>, Vec<_>) =
+            self.context_keys.iter().cloned().partition(|(_, value)| *value == Expr::truth(true));
+        (tests.into_iter().map(|(test, _)| test).collect(), keys)
+    }
+}
+
 impl<'a> Binder<'a> {
     /// Binds a stream up to and including its views.
     pub(super) fn from(&mut self, tree: &ast::Stream<'a>, reader: Reader) -> Bound<From> {
@@ -67,7 +91,14 @@ impl<'a> Binder<'a> {
             "a named window's consumer cannot have a data window of its own",
         )?;
         let retains = (from_window && contained.is_none()) || views.view.is_some();
-        self.statement.inputs.push(plan::Input { origin, contained, view: views.view, prior: 0, reader });
+        self.statement.inputs.push(plan::Input {
+            origin,
+            contained,
+            view: views.view,
+            shortcut: None,
+            prior: 0,
+            reader,
+        });
         let stream = Stream {
             input: Some(input),
             windowed: views.windowed,
@@ -83,7 +114,9 @@ impl<'a> Binder<'a> {
         alias: Option<&str>,
     ) -> Bound<(Origin, Rc<RowType>)> {
         let Kind::Window(shape) = &definition.kind else {
-            let filter = self.filter(filter, alias, &Scope::default(), &[])?;
+            let terms = self.terms(filter, alias, &Scope::default())?;
+            let filter = self.filter_of(&terms, &[]);
+            self.statement.last_filter = Some(terms);
             let ty = filter.ty.clone();
             return Ok((Origin::Filter(filter), ty));
         };
@@ -146,37 +179,29 @@ impl<'a> Binder<'a> {
         outer: &Scope,
         placement: &Placement,
     ) -> Bound<plan::Filter> {
+        self.terms(tree, alias, outer).map(|terms| self.filter_of(&terms, placement))
+    }
+
+    pub(super) fn terms(&mut self, tree: &ast::Filter<'a>, alias: Option<&str>, outer: &Scope) -> Bound<Terms> {
         let definition = self.expect(Namespace::Stream, tree.name, "event type")?;
         ensure(!matches!(definition.kind, Kind::Table(_)), tree.name.span, "a table sends no events")?;
         let (var, ty) = (self.new_var(), self.event_type(tree.name)?);
         let row = Expr::var(var, Type::Row(ty));
         let conditions = self.conditions(&outer.inner(vec![Stream::new(alias, row.clone())]), tree.conditions)?;
-        let context_keys = self.context_keys(&row)?;
-        Ok(self.filter_of(&row, &conditions, context_keys, placement))
+        Ok(Terms { context_keys: self.context_keys(&row)?, row, conditions })
     }
 
-    /// `row` is a variable. Each of `context_keys` is an expression on it, and the value that it must have.
-    pub(super) fn filter_of(
-        &mut self,
-        row: &Expr,
-        conditions: &[Expr],
-        context_keys: Vec<(Expr, Expr)>,
-        placement: &Placement,
-    ) -> plan::Filter {
-        let (Node::Var(var), Type::Row(ty)) = (&*row.node, &row.ty) else {
-            unreachable!("a filter's subject is a stream")
-        };
-        let mut split = self.split(*var, conditions, Expr::is_pure);
-        // A part that must be true is a condition, which may read variables and the partition.
-        let (tests, context_keys): (Vec<_>, Vec<_>) =
-            context_keys.into_iter().partition(|(_, value)| *value == Expr::truth(true));
-        split.residual.extend(tests.into_iter().map(|(test, _)| test));
+    pub(super) fn filter_of(&mut self, terms: &Terms, placement: &Placement) -> plan::Filter {
+        let (row, var, (tests, context_keys)) = (&terms.row, terms.var(), terms.context_tests_and_keys());
+        let ty = row.ty.row().expect("a stream has rows");
+        let mut split = self.split(var, &terms.conditions, Expr::is_pure);
+        split.residual.extend(tests);
         let context_key_count = context_keys.len();
         split.prefix(context_keys);
         self.note(|| format!("filter {}: {}", ty.name, describe(&split, row)));
         let access = self.access(&split, placement);
         let asks = split.residual.iter().any(|term| term.any(&mut |part| matches!(*part.node, Node::Ask { .. })));
-        let residual = self.condition_kernel("filter", split.residual, &[&in_row(*var), placement].concat());
+        let residual = self.condition_kernel("filter", split.residual, &[&in_row(var), placement].concat());
         plan::Filter { ty: ty.clone(), access, context_keys: context_key_count, residual, asks }
     }
 }

@@ -19,11 +19,11 @@ mod functions;
 mod grouping;
 mod hints;
 mod history;
+mod in_place;
 mod index;
 mod input;
 mod join;
 mod kernels;
-mod keyed_join;
 mod module;
 mod names;
 mod output;
@@ -108,6 +108,8 @@ struct Draft<'a> {
     requests: Vec<Request>,
     uses: Vec<Rc<Definition>>,
     inputs: Vec<plan::Input>,
+    /// What the filter of the last stream to be bound was made from.
+    last_filter: Option<input::Terms>,
     subqueries: Vec<plan::Subquery>,
     /// Where each subquery begins, in the order in which they were met.
     subquery_spans: Vec<Span>,

@@ -34,7 +34,7 @@ impl<'a> Binder<'a> {
             select.span,
             "`match_recognize` reads exactly one stream",
         )?;
-        let (source, sources, mut clauses) = match select.from {
+        let (source, mut sources, mut clauses) = match select.from {
             [] => {
                 let sources = Sources::new(
                     Scope::default(),
@@ -50,7 +50,7 @@ impl<'a> Binder<'a> {
         };
         let delivery = self.delivery(select, clauses.insert.take(), &clauses.result)?;
         let ty = clauses.result.ty.row().cloned();
-        let delivery = match self.pruned(select, &source, &sources, &clauses, delivery) {
+        let delivery = match self.pruned(select, &source, &mut sources, &mut clauses, delivery) {
             Ok(pruned) => return Ok((Body::Pruned(Rc::new(pruned)), ty)),
             Err(delivery) => delivery,
         };

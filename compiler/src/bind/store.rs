@@ -8,6 +8,7 @@ use tickweir_vm::{Column, Kernel, RowType, Type};
 
 use super::chain::Resolved;
 use super::grouping::GroupKey;
+use super::input::Terms;
 use super::kernels::in_row;
 use super::module::Planned;
 use super::projection::outputs;
@@ -109,12 +110,13 @@ impl<'a> Binder<'a> {
         let shape = plan::WindowShape { ty: ty.clone(), model, batches: views.batches };
         let definition = self.define(tree.name, Kind::Window(shape))?;
         let row = Expr::var(self.new_var(), Type::Row(ty.clone()));
-        let context_keys = self.context_keys(&row)?;
-        let origin = Origin::Filter(self.filter_of(&row, &[], context_keys, &[]));
+        let terms = Terms { context_keys: self.context_keys(&row)?, row, conditions: Vec::new() };
+        let origin = Origin::Filter(self.filter_of(&terms, &[]));
         self.statement.inputs.push(plan::Input {
             origin,
             contained: None,
             view: views.view,
+            shortcut: None,
             prior: 0,
             reader: Reader::Stream(0),
         });

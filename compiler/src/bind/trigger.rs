@@ -7,6 +7,7 @@ use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
 use tickweir_vm::{RowType, Type};
 
+use super::assignment::Assigned;
 use super::input::{Rows, in_slots};
 use super::kernels::in_row;
 use super::module::Planned;
@@ -20,14 +21,14 @@ use crate::catalog::{Definition, Kind, Namespace};
 use crate::ir::{Expr, Var};
 use crate::lower::Step;
 use crate::plan::{
-    Action, Body, Branch, Clause, Effect, Input, InputId, Lookup, Reader, Target, Trigger, UpdateIstream,
+    Action, Body, Branch, Clause, Effect, InPlace, Input, InputId, Lookup, Reader, Target, Trigger, UpdateIstream,
 };
 use crate::syntax::ast::{self, MergeAction, Name, OnAction};
 
 /// The rows that a statement acts on, and what sets it off.
 pub(super) struct Acting {
     pub definition: Rc<Definition>,
-    var: Var,
+    pub var: Var,
     pub target: Stream,
     pub trigger: Option<Stream>,
     /// The trigger, then the target as it was at first.
@@ -47,6 +48,17 @@ impl Acting {
     pub fn placement(&self) -> Vec<(Var, Expr)> {
         [&in_row(self.var)[..], &self.in_other].concat()
     }
+}
+
+/// The parts of an [`Action::Merge`].
+#[derive(Default)]
+struct Merging {
+    lookup: Option<Lookup>,
+    matched: Vec<Clause>,
+    unmatched: Vec<Clause>,
+    deleted_as_new: bool,
+    /// The update that is all that happens to a row which meets these conditions.
+    usual_update: Option<(Vec<Expr>, Assigned)>,
 }
 
 fn nothing() -> Expr {
@@ -71,24 +83,28 @@ impl<'a> Binder<'a> {
                     read: self.kernel("read", read, &[]),
                     ty: shape.ty.clone(),
                 };
-                Ok((self.triggered(action, None), Some(shape.ty)))
+                Ok((self.triggered(action, None, None), Some(shape.ty)))
             }
             OnAction::Split { branches, all } => {
                 let branches =
                     branches.iter().map(|branch| self.branch(from.var, &from.stream, branch)).collect::<Bound<_>>()?;
-                Ok((self.triggered(Action::Split { branches, all: *all }, None), from.stream.row.ty.row().cloned()))
+                Ok((
+                    self.triggered(Action::Split { branches, all: *all }, None, None),
+                    from.stream.row.ty.row().cloned(),
+                ))
             }
         }
     }
 
     /// `changing` is given if the results are rows of what is changed.
-    fn triggered(&mut self, action: Action, changing: Option<&Acting>) -> Body {
+    fn triggered(&mut self, action: Action, changing: Option<&Acting>, in_place: Option<InPlace>) -> Body {
         let is_trigger = |input: &Input| input.reader == Reader::Stream(0) && input.is_plain_filter();
         let input = self.statement.inputs.iter().position(is_trigger);
         let deletes = matches!(action, Action::Merge { deleted_as_new: true, .. });
         Body::Trigger(Rc::new(Trigger {
             filter: input.map(|input| self.take_filter(InputId(input as u32))),
             action,
+            in_place,
             publish: changing.and_then(|acting| self.publisher(&acting.definition)),
             reads_initial: changing.is_some_and(|acting| acting.reads_initial.get()),
             silent: deletes && self.statement.directives.hint("silent_delete").is_some(),
@@ -136,7 +152,7 @@ impl<'a> Binder<'a> {
             delivery,
             delete,
         };
-        Ok((self.triggered(action, None), clauses.result.ty.row().cloned()))
+        Ok((self.triggered(action, None, None), clauses.result.ty.row().cloned()))
     }
 
     pub(super) fn change_query(&mut self, change: &ast::Change<'a>) -> Bound<Planned> {
@@ -149,73 +165,72 @@ impl<'a> Binder<'a> {
         let acting = self.acting(definition, change.alias, trigger);
         let filter = self.optional_condition(&acting.scope(), change.filter)?;
         let deletes = change.assignments.is_empty();
-        let effect = if deletes {
-            Effect::Delete(None)
-        } else {
-            Effect::Update(self.update(&acting, change.assignments, None)?)
+        let assigned = (!deletes).then(|| self.assign_columns(&acting, change.assignments, None)).transpose()?;
+        let effect = assigned.as_ref().map_or(Effect::Delete(None), |it| Effect::Update(self.update(&acting, it)));
+        let merging = Merging {
+            lookup: Some(self.matching(&acting, filter.clone())),
+            matched: vec![Clause { condition: None, effects: vec![effect] }],
+            usual_update: assigned.map(|assigned| (Vec::from_iter(filter), assigned)),
+            deleted_as_new: deletes,
+            ..Merging::default()
         };
-        let lookup = Some(self.matching(&acting, filter));
-        self.merging(
-            &acting,
-            change.target.span,
-            lookup,
-            [vec![Clause { condition: None, effects: vec![effect] }], Vec::new()],
-            deletes,
-        )
+        self.merging(&acting, change.target.span, merging)
     }
 
-    fn merging(
-        &mut self,
-        acting: &Acting,
-        span: Span,
-        lookup: Option<Lookup>,
-        [matched, unmatched]: [Vec<Clause>; 2],
-        deleted_as_new: bool,
-    ) -> Bound<Planned> {
-        let action =
-            Action::Merge { store: self.use_of(&acting.definition, span)?, lookup, matched, unmatched, deleted_as_new };
-        Ok((self.triggered(action, Some(acting)), acting.definition.row_type().cloned()))
+    fn merging(&mut self, acting: &Acting, span: Span, merging: Merging) -> Bound<Planned> {
+        let Merging { lookup, matched, unmatched, deleted_as_new, usual_update } = merging;
+        let store = self.use_of(&acting.definition, span)?;
+        let in_place = usual_update.and_then(|(conditions, set)| self.in_place(acting, store, &conditions, &set));
+        let action = Action::Merge { store, lookup, matched, unmatched, deleted_as_new };
+        Ok((self.triggered(action, Some(acting), in_place), acting.definition.row_type().cloned()))
     }
 
     fn merge(&mut self, trigger: Option<(Var, Stream)>, tree: &ast::Merge<'a>) -> Bound<Planned> {
         let definition = self.store_named(tree.target)?;
         let acting = self.acting(definition, tree.alias, trigger);
-        let (mut matched, mut unmatched) = (Vec::new(), Vec::new());
+        let mut merging = Merging::default();
         for clause in tree.clauses {
             let scope = if clause.matched { acting.scope() } else { acting.trigger_scope() };
             let condition = self.optional_condition(&scope, clause.condition)?;
-            let effects = clause
-                .actions
-                .iter()
-                .map(|action| self.effect(&acting, &scope, action, clause))
-                .collect::<Bound<_>>()?;
+            let effects = clause.actions.iter().map(|action| self.effect(&acting, &scope, action, clause));
+            let (effects, mut updates): (Vec<_>, Vec<_>) = effects.collect::<Bound<_>>()?;
+            if clause.matched
+                && merging.matched.is_empty()
+                && let [only] = &mut updates[..]
+            {
+                merging.usual_update = only.take().map(|assigned| (Vec::from_iter(condition.clone()), assigned));
+            }
             let bound = Clause { condition: self.condition_kernel("when", condition, &acting.placement()), effects };
-            if clause.matched { &mut matched } else { &mut unmatched }.push(bound);
+            if clause.matched { &mut merging.matched } else { &mut merging.unmatched }.push(bound);
         }
         if let Some(insert) = &tree.insert {
-            unmatched.push(Clause {
+            merging.unmatched.push(Clause {
                 condition: None,
                 effects: vec![self.merge_insert(&acting, &acting.trigger_scope(), insert)?],
             });
         }
         let filter = self.optional_condition(&acting.scope(), tree.filter)?;
-        let lookup = tree.insert.is_none().then(|| self.matching(&acting, filter));
-        self.merging(&acting, tree.target.span, lookup, [matched, unmatched], false)
+        if let Some((conditions, _)) = &mut merging.usual_update {
+            conditions.splice(..0, filter.clone());
+        }
+        merging.lookup = tree.insert.is_none().then(|| self.matching(&acting, filter));
+        self.merging(&acting, tree.target.span, merging)
     }
 
+    /// With its assignments, if it is an update.
     fn effect(
         &mut self,
         acting: &Acting,
         scope: &Scope,
         action: &MergeAction<'a>,
         clause: &ast::MergeClause<'a>,
-    ) -> Bound<Effect> {
+    ) -> Bound<(Effect, Option<Assigned>)> {
         ensure(
             clause.matched || matches!(action, MergeAction::Insert(_)),
             clause.span,
             "without a match there is nothing to update or delete",
         )?;
-        Ok(match action {
+        let effect = match action {
             // The trigger's properties hide those of the matched row.
             MergeAction::Insert(insert) if clause.matched => {
                 let scope = Scope::of(vec![acting.target.clone()]).inner(acting.trigger.iter().cloned().collect());
@@ -224,15 +239,17 @@ impl<'a> Binder<'a> {
             MergeAction::Insert(insert) => self.merge_insert(acting, scope, insert)?,
             MergeAction::Update { assignments, filter } => {
                 let filter = self.optional_condition(scope, *filter)?;
-                let update = self.update(acting, assignments, filter)?;
+                let assigned = self.assign_columns(acting, assignments, filter)?;
+                let update = self.update(acting, &assigned);
                 self.keep_unique_keys(&acting.definition, &update.slots, clause.span)?;
-                Effect::Update(update)
+                return Ok((Effect::Update(update), Some(assigned)));
             }
             MergeAction::Delete { filter } => {
                 let filter = self.optional_condition(scope, *filter)?;
                 Effect::Delete(self.condition_kernel("where", filter, &acting.placement()))
             }
-        })
+        };
+        Ok((effect, None))
     }
 
     fn keep_unique_keys(&self, store: &Rc<Definition>, assigned: &[usize], span: Span) -> Bound<()> {
@@ -317,7 +334,8 @@ impl<'a> Binder<'a> {
             let (shape, steps) = outputs(&self.fit(&selection, &acting.definition)?);
             effects.push(Effect::Insert { select: self.kernel("insert", steps, &[]), shape, elsewhere: None });
         }
-        self.merging(&acting, into.target.span, None, [Vec::new(), vec![Clause { condition: None, effects }]], false)
+        let unmatched = vec![Clause { condition: None, effects }];
+        self.merging(&acting, into.target.span, Merging { unmatched, ..Merging::default() })
     }
 
     fn branch(&mut self, trigger: Var, stream: &Stream, tree: &ast::Select<'a>) -> Bound<Branch> {
@@ -363,7 +381,8 @@ impl<'a> Binder<'a> {
         let (ty, acting) = (self.event_type(change.target)?, self.acting(definition, change.alias, None));
         ensure(!ty.variant, change.target.span, "the events of a variant stream cannot be updated")?;
         let filter = self.optional_condition(&acting.scope(), change.filter)?;
-        let update = self.update(&acting, change.assignments, filter)?;
+        let assigned = self.assign_columns(&acting, change.assignments, filter)?;
+        let update = self.update(&acting, &assigned);
         Ok((Body::UpdateIstream(Box::new(UpdateIstream { ty: ty.clone(), update })), Some(ty)))
     }
 }

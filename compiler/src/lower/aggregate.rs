@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::accumulators::{Leaving, moments};
+use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::{Callee, FloatReg, IntReg, Label, Op, Test, ValueReg, Word, WordPair};
 use tickweir_vm::{AccumulatorFactory, StateLayout, Type};
 
@@ -260,7 +260,10 @@ impl Lowering<'_> {
     /// Whether the aggregate is read by `read_number`, and not by `read_by_call`.
     pub(super) fn reads_number(&self, aggregate: usize) -> bool {
         use Reading::*;
-        matches!(self.layout.readings.get(aggregate), Some(Count(_) | Sum { .. } | Mean { .. } | Kept(_)))
+        matches!(
+            self.layout.readings.get(aggregate),
+            Some(Count(_) | Sum { .. } | Mean { .. } | Kept(_) | Deviation { .. })
+        )
     }
 
     pub(super) fn read_number(&mut self, aggregate: usize, ty: &Type, null: Label) -> Number {
@@ -293,6 +296,10 @@ impl Lowering<'_> {
                 let bits = self.word(word + 1);
                 self.number_from(bits, ty.is_floating())
             }
+            Reading::Deviation { count, sum, squares } => {
+                let (count, sums) = (self.word(count), [sum, squares, squares + 2].map(|word| self.exact(word)));
+                Number::Float(self.sample_deviation(count, sums, null))
+            }
             Reading::Count(word) => Number::Int(self.word(word)),
             _ => unreachable!("`reads_number` was asked first"),
         }
@@ -302,8 +309,7 @@ impl Lowering<'_> {
     fn total(&mut self, sum: Tally) -> FloatReg {
         let [lhs, rhs] = if sum.kind == TallyKind::IntSum {
             let [low, wraps] = [sum.word, sum.word + 1].map(|word| Number::Int(self.word(word)));
-            let scale = self.int_constant(2f64.powi(64).to_bits() as i64);
-            let (lhs, rhs) = (self.as_float(wraps), self.new_float(|dst| Op::F64FromBits { dst, src: scale }));
+            let (lhs, rhs) = (self.as_float(wraps), self.float_constant(2f64.powi(64)));
             [self.new_float(|dst| Op::MulF64 { dst, lhs, rhs }), self.as_float(low)]
         } else {
             self.exact(sum.word)
@@ -317,21 +323,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn read_by_call(&mut self, dst: ValueReg, aggregate: usize, arguments: &[Expr]) {
-        match self.layout.readings.get(aggregate) {
-            Some(&Reading::Deviation { count, sum, squares }) => {
-                let mut parts = vec![(Number::Int(self.word(count)), Type::Long)];
-                for word in [sum, squares, squares + 2] {
-                    parts.extend(self.exact(word).map(|part| (Number::Float(part), Type::Double)));
-                }
-                let registers: Vec<_> = parts.iter().map(|_| self.value_register()).collect();
-                registers.iter().zip(parts).for_each(|(dst, (number, ty))| self.box_number(*dst, number, &ty));
-                self.call(dst, moments::sample_deviation_of_sums(), registers);
-            }
-            reading => {
-                let index = if let Some(&Reading::Accumulator(index)) = reading { index } else { u32::MAX };
-                let arguments = self.values(arguments);
-                self.emit(Op::Call { dst, callee: Callee::Read(index), arguments });
-            }
-        }
+        let reading = self.layout.readings.get(aggregate);
+        let index = if let Some(&Reading::Accumulator(index)) = reading { index } else { u32::MAX };
+        let arguments = self.values(arguments);
+        self.emit(Op::Call { dst, callee: Callee::Read(index), arguments });
     }
 }

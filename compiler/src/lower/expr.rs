@@ -6,7 +6,7 @@
 
 use tickweir_vm::bytecode::{Area, Callee, FloatReg, IntReg, Label, Op, Slot, ValueReg};
 use tickweir_vm::intrinsics::structure;
-use tickweir_vm::{Function, Kind, Type};
+use tickweir_vm::{Function, Kind, Type, Value};
 
 use super::Lowering;
 use crate::ir::{AggregatePlace, Arithmetic, Bitwise, Calling, Expr, Node};
@@ -246,6 +246,19 @@ impl Lowering<'_> {
                 self.block(|this, no| {
                     this.require(expr, no, null);
                     this.emit(Op::ConstI64 { dst, value: 1 });
+                });
+                Number::Int(dst)
+            }
+            // Choosing between two constants takes no branch, which the processor would have to guess.
+            Node::Case { arms, otherwise: no }
+                if let [(condition, yes)] = &arms[..]
+                    && [yes, no].iter().all(|it| it.as_constant().and_then(Value::as_i64).is_some()) =>
+            {
+                let (yes, no) = (self.int(yes, null), self.int(no, null));
+                let dst = self.new_int(|dst| Op::MoveI64 { dst, src: no });
+                self.block(|this, unknown| {
+                    let condition = this.int(condition, unknown);
+                    this.emit(Op::SelectI64 { dst, condition, yes, no });
                 });
                 Number::Int(dst)
             }

@@ -1,6 +1,7 @@
 //! IR to bytecode. Nulls and conversions become explicit here, once, for both back ends.
 
 mod aggregate;
+mod deviation;
 mod expr;
 
 use hashbrown::HashMap;
@@ -26,6 +27,15 @@ pub enum Step {
 }
 
 impl Step {
+    pub fn exprs(&self) -> &[Expr] {
+        match self {
+            Step::Require(one) | Step::Store(.., one) | Step::Let(_, one) | Step::Evaluate(one) => {
+                std::slice::from_ref(one)
+            }
+            Step::Enter(all) | Step::Leave(all) => all,
+        }
+    }
+
     /// Writes the values to the first slots of `Out`.
     pub fn outputs(values: impl IntoIterator<Item = Expr>) -> impl Iterator<Item = Step> {
         values.into_iter().enumerate().map(|(index, value)| Step::Store(Area::Out, index, value))
@@ -120,6 +130,11 @@ impl Lowering<'_> {
 
     fn int_constant(&mut self, value: i64) -> IntReg {
         self.new_int(|dst| Op::ConstI64 { dst, value })
+    }
+
+    fn float_constant(&mut self, value: f64) -> FloatReg {
+        let src = self.int_constant(value.to_bits() as i64);
+        self.new_float(|dst| Op::F64FromBits { dst, src })
     }
 
     fn label(&mut self) -> Label {

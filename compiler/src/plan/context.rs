@@ -20,6 +20,8 @@ pub struct ContextShape {
     /// The row that [`Request::Context`] gives.
     pub properties: Rc<RowType>,
     pub nested: bool,
+    pub(crate) is_plainly_keyed: bool,
+    pub(crate) priority: i64,
     pub(crate) segments: Vec<Segment>,
     /// Whether some properties get their values only when a partition ends.
     pub(crate) has_end_tags: bool,
@@ -48,6 +50,8 @@ pub struct Context {
     pub definition: Rc<Definition>,
     pub properties: Rc<RowType>,
     pub levels: Vec<ContextLevel>,
+    /// Whether it has one level, in which any event of a new key opens a partition, and only time ends it.
+    pub is_plainly_keyed: bool,
 }
 
 pub struct ContextLevel {

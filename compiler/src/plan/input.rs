@@ -4,13 +4,15 @@ use std::rc::Rc;
 
 use tickweir_vm::{Kernel, RowType, Value};
 
-use super::{Pattern, SharedKey, UseId, View};
+use super::{Pattern, Scan, SharedKey, UseId, View};
 
 pub struct Input {
     pub origin: Origin,
     /// Reads `row`, and writes to `out[0]` the list of rows that stand in for it.
     pub contained: Option<Kernel>,
     pub view: Option<View>,
+    /// Takes the events of a plain filter in place of a view.
+    pub shortcut: Option<Shortcut>,
     /// How far back `prior` reaches; zero if it is not used.
     pub prior: usize,
     pub reader: Reader,
@@ -19,8 +21,14 @@ pub struct Input {
 impl Input {
     /// Whether events reach its views just as they pass a filter.
     pub fn is_plain_filter(&self) -> bool {
-        matches!(self.origin, Origin::Filter(_)) && self.contained.is_none()
+        matches!(self.origin, Origin::Filter(_)) && self.contained.is_none() && self.shortcut.is_none()
     }
+}
+
+pub enum Shortcut {
+    /// Keeps the last event for each value of these columns, and passes none on.
+    Latest(Box<[u32]>),
+    Scan(Rc<Scan>),
 }
 
 pub enum Origin {

@@ -10,6 +10,7 @@ mod pattern;
 mod pruned;
 mod query;
 mod recognize;
+mod scan;
 mod store;
 mod view;
 
@@ -18,7 +19,8 @@ use std::rc::Rc;
 use tickweir_vm::{Kernel, RowType, Type, Value};
 
 pub use self::{
-    context::*, cron::*, input::*, join::*, output::*, pattern::*, pruned::*, query::*, recognize::*, store::*, view::*,
+    context::*, cron::*, input::*, join::*, output::*, pattern::*, pruned::*, query::*, recognize::*, scan::*,
+    store::*, view::*,
 };
 use crate::catalog::Definition;
 

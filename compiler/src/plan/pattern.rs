@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use tickweir_vm::{Kernel, RowType};
 
-use super::{Cron, Filter, Scalar};
+use super::{Cron, Filter, Lookup, Scalar};
 
 pub struct Pattern {
     /// Operands come before their operator, so the root is last.
@@ -19,6 +19,8 @@ pub struct Pattern {
     pub suppresses_overlaps: bool,
     /// Whether the matches of a turn enter the stream together, and not one after another.
     pub batched: bool,
+    /// A quicker way to the same matches.
+    pub funnel: Option<Funnel>,
 }
 
 pub struct PatternNode {
@@ -74,4 +76,37 @@ pub struct Repeat {
     pub high: Option<Scalar>,
     /// The tags of the body.
     pub tags: Vec<usize>,
+}
+
+/// `every` on one filter, then steps that each wait for one event or for a time. It gives the pattern's own matches.
+pub struct Funnel {
+    /// The node of the first filter.
+    pub entrance: u32,
+    pub stages: Vec<Stage>,
+}
+
+pub struct Stage {
+    pub events: Option<StageEvents>,
+    /// How many milliseconds a match stays at most.
+    pub period: Option<i64>,
+    /// Whether a match moves on when its time is up, and is dropped by an event, and not the other way round.
+    pub passes_with_time: bool,
+}
+
+pub struct StageEvents {
+    /// The conditions that are the same for all matches.
+    pub filter: Filter,
+    /// The others. It finds matches for an event, where a join's lookup finds rows for a tuple.
+    pub lookup: Lookup,
+    pub tag: Option<usize>,
+}
+
+impl Pattern {
+    #[inline]
+    pub fn filter_at(&self, node: u32) -> &PatternFilter {
+        let PatternOperator::Filter(filter) = &self.nodes[node as usize].operator else {
+            unreachable!("the node is a filter")
+        };
+        filter
+    }
 }

@@ -2,13 +2,17 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{Kernel, Period, StateLayout};
+use tickweir_vm::{Kernel, Period, StateLayout, Value};
 
-use super::{Delivery, Filter, Key, Shape};
+use super::{Delivery, Filter, InputId, Key, Shape, UseId};
 
 /// Only entering results are computed. Kernels read `row`; those for a group also read its key from `other`.
 pub struct Pruned {
-    pub source: Filter,
+    /// Without one, rows come from the statement's input, and there is neither a window nor an aggregate.
+    pub source: Option<Filter>,
+    /// Present if one instance holds all of the context's partitions. Kernels then read the key from `other`.
+    pub partition_key: Option<Key>,
+    pub beside: Option<Beside>,
     pub window: PrunedWindow,
     /// `where`, unless it is part of `enter`.
     pub filter: Option<Kernel>,
@@ -29,6 +33,21 @@ pub struct Pruned {
     pub per_group: bool,
     pub shape: Shape,
     pub delivery: Delivery,
+}
+
+/// A row that is looked up for each event, and whose slots are the `other` of `enter`.
+pub struct Beside {
+    pub rows: Keyed,
+    /// Columns of the event.
+    pub key: Box<[u32]>,
+    /// What stands in for a row that is not found. Without it, the event then has no result.
+    pub absent: Option<Box<[Value]>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Keyed {
+    Table(UseId),
+    Latest(InputId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -22,6 +22,8 @@ pub struct Recognize {
     /// What each later slot of `other` holds.
     pub slots: Vec<MatchSlot>,
     pub measures: Measures,
+    /// The members of `slots` that the measures read.
+    pub measured: Vec<usize>,
     pub all_matches: bool,
     pub skip: Skip,
     pub interval: Option<Interval>,
@@ -76,8 +78,6 @@ pub struct Measures {
     /// Reads `other`, and the state that `fold` has left.
     pub select: Kernel,
     pub shape: Shape,
-    /// The members of [`Recognize::slots`] that the two kernels read.
-    pub reads: Vec<usize>,
     pub fold: Option<Fold>,
 }
 

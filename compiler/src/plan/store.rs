@@ -49,12 +49,23 @@ pub struct Trigger {
     /// Where the triggers come from, unless the statement has an input for them.
     pub filter: Option<Filter>,
     pub action: Action,
+    /// Does the work of `action` in its usual case.
+    pub in_place: Option<InPlace>,
     /// Turns a table's stored `row` into the one that listeners see, if they differ.
     pub publish: Option<Kernel>,
     /// Whether an update reads the row as it was at first.
     pub reads_initial: bool,
     /// The named window's own listeners are not told of what it deletes.
     pub silent: bool,
+}
+
+/// An update of the table row whose primary key the trigger has.
+pub struct InPlace {
+    pub table: UseId,
+    /// Columns of the trigger.
+    pub key: Box<[u32]>,
+    /// Reads the trigger as `row`, and has the stored row as `saved`. It changes nothing unless it passes.
+    pub kernel: Kernel,
 }
 
 pub enum Action {

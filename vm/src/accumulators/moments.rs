@@ -1,13 +1,15 @@
 //! Spread, from exact sums of values and of their products.
 
-use crate::{Function, Pair, Value};
+use crate::Pair;
+
+/// A difference below this share of its terms is what rounding has left.
+pub const ROUNDING: f64 = 16.0 * f64::EPSILON * f64::EPSILON;
 
 /// `n * Σxy - Σx * Σy`, which is `n` times the sum of the products of the deviations from the means.
 ///
 /// The two terms nearly cancel when the spread is small, so they are computed to about 100 bits. What is left below
 /// that precision is rounding, and counts as zero.
 pub fn scaled_comoment(n: f64, x: Pair, y: Pair, xy: Pair) -> f64 {
-    const ROUNDING: f64 = 16.0 * f64::EPSILON * f64::EPSILON;
     let (whole, of_means) = (multiply(Pair { high: n, low: 0.0 }, xy), multiply(x, y));
     let difference = (whole.high - of_means.high) + (whole.low - of_means.low);
     if difference.abs() <= ROUNDING * whole.high.abs() { 0.0 } else { difference }
@@ -29,13 +31,4 @@ fn multiply(a: Pair, b: Pair) -> Pair {
 pub fn sample_deviation(count: i64, sum: Pair, squares: Pair) -> Option<f64> {
     let n = count as f64;
     (count >= 2).then(|| (scaled_comoment(n, sum, sum, squares) / (n * (n - 1.0))).sqrt())
-}
-
-/// [`sample_deviation`] of a count and three pairs: the sum, the rounded squares, and what their rounding lost.
-pub fn sample_deviation_of_sums() -> Function {
-    Function::new("sample_deviation", |operands| {
-        let part = |index: usize| operands[index].as_f64().unwrap_or(f64::NAN);
-        let [sum, squares, lost] = [1, 3, 5].map(|first| Pair { high: part(first), low: part(first + 1) });
-        Ok(Value::from(sample_deviation(operands[0].as_i64().unwrap_or(0), sum, sum_of_products(squares, lost))))
-    })
 }

@@ -82,6 +82,11 @@ fn include_initiating_tags(levels: &mut [ContextLevel]) {
     }
 }
 
+fn is_plainly_keyed(level: &ContextLevel) -> bool {
+    matches!(level.kind, ContextKind::Keyed { initiated: false })
+        && matches!(level.end, None | Some(Boundary::After(_) | Boundary::Cron(_)))
+}
+
 impl<'a> Binder<'a> {
     pub(super) fn create_context(&mut self, name: Name<'a>, tree: &ast::Context<'a>) -> Bound<Planned> {
         ensure(self.statement.context.is_none(), name.span, "a context cannot be created within another; nest them")?;
@@ -99,9 +104,12 @@ impl<'a> Binder<'a> {
         self.statement.context = None;
         ensure(self.statement.subqueries.is_empty(), name.span, "a context's declaration cannot have subqueries")?;
         let shape = self.context_shape(&draft, false);
-        let properties = shape.properties.clone();
+        let (properties, is_plainly_keyed) = (shape.properties.clone(), shape.is_plainly_keyed);
         let definition = self.define(name, Kind::Context(shape))?;
-        Ok((Body::Context(Rc::new(plan::Context { definition, properties, levels: draft.levels })), None))
+        Ok((
+            Body::Context(Rc::new(plan::Context { definition, properties, levels: draft.levels, is_plainly_keyed })),
+            None,
+        ))
     }
 
     fn context_level(&mut self, draft: &mut Draft, name: Name<'a>, tree: &ast::Context<'a>) -> Bound<ContextLevel> {
@@ -144,6 +152,8 @@ impl<'a> Binder<'a> {
         ContextShape {
             properties: draft.properties(),
             nested: draft.nested,
+            is_plainly_keyed: matches!(&draft.levels[..], [only] if !draft.nested && is_plainly_keyed(only)),
+            priority: self.statement.directives.priority,
             segments: draft.segments.clone(),
             has_end_tags: draft.levels.last().is_some_and(|it| it.start_tags.end < it.properties.columns.len()),
             unfinished,

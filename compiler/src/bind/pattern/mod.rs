@@ -1,5 +1,6 @@
 //! Patterns.
 
+mod funnel;
 mod order;
 mod schedule;
 mod tags;
@@ -7,14 +8,16 @@ mod timers;
 
 use std::rc::Rc;
 
+use hashbrown::HashMap;
 use tickweir_vm::{RowType, Type};
 
 use self::order::FilterOrder;
 use self::tags::Tags;
+use super::input::Terms;
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::lower::Step;
 use crate::plan::{
-    EveryDistinct, Origin, Pattern, PatternFilter, PatternNode, PatternOperator, Reader, Repeat, Scalar,
+    EveryDistinct, Funnel, Origin, Pattern, PatternFilter, PatternNode, PatternOperator, Reader, Repeat, Scalar,
 };
 use crate::syntax::ast::{self, ExprKind, PatternKind, StatementKind};
 use crate::{Diagnostic, Span};
@@ -25,8 +28,19 @@ struct Draft {
     nodes: Vec<PatternNode>,
     tags: Tags,
     order: FilterOrder,
+    /// By the node of their filter.
+    terms: HashMap<u32, Terms>,
     /// How many repeats are around the part being bound.
     repeats: usize,
+}
+
+impl Draft {
+    fn finish(self, funnel: Option<Funnel>) -> (Pattern, Rc<RowType>) {
+        let Draft { mut nodes, tags, order, .. } = self;
+        order.rank(&mut nodes);
+        let (ty, (discards_partials, suppresses_overlaps, batched)) = (tags.row_type(), Default::default());
+        (Pattern { nodes, ty: ty.clone(), discards_partials, suppresses_overlaps, batched, funnel }, ty)
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -36,7 +50,10 @@ impl<'a> Binder<'a> {
         annotations: &[ast::Annotation<'a>],
         tree: &ast::Pattern<'a>,
     ) -> Bound<(Pattern, Rc<RowType>)> {
-        let (mut pattern, ty) = self.pattern(tree, &[])?;
+        let draft = self.draft_pattern(tree, &[])?;
+        // Discarding partial matches takes the tree of states.
+        let funnel = if annotations.is_empty() { self.funnel(&draft) } else { None };
+        let (mut pattern, ty) = draft.finish(funnel);
         for annotation in annotations {
             if annotation.name.is("DiscardPartialsOnMatch") {
                 pattern.discards_partials = true;
@@ -76,18 +93,16 @@ impl<'a> Binder<'a> {
         tree: &ast::Pattern<'a>,
         earlier_tags: &[(Rc<str>, Type)],
     ) -> Bound<(Pattern, Rc<RowType>)> {
+        Ok(self.draft_pattern(tree, earlier_tags)?.finish(None))
+    }
+
+    fn draft_pattern(&mut self, tree: &ast::Pattern<'a>, earlier_tags: &[(Rc<str>, Type)]) -> Bound<Draft> {
         let mut draft = Draft::default();
         for (name, ty) in earlier_tags {
             draft.tags.inherit(name, ty, self.new_var());
         }
         self.pattern_node(&mut draft, tree)?;
-        let Draft { mut nodes, tags, order, .. } = draft;
-        order.rank(&mut nodes);
-        let ty = tags.row_type();
-        Ok((
-            Pattern { nodes, ty: ty.clone(), discards_partials: false, suppresses_overlaps: false, batched: false },
-            ty,
-        ))
+        Ok(draft)
     }
 
     fn pattern_node(&mut self, draft: &mut Draft, tree: &ast::Pattern<'a>) -> Bound<u32> {
@@ -147,7 +162,9 @@ impl<'a> Binder<'a> {
     ) -> Bound<PatternOperator> {
         let (scope, placement) = (draft.tags.filter_scope(), draft.tags.placement());
         let alias = source.tag.map(|tag| tag.text);
-        let filter = self.filter(&source.filter, alias, &scope, &placement)?;
+        let terms = self.terms(&source.filter, alias, &scope)?;
+        let filter = self.filter_of(&terms, &placement);
+        draft.terms.insert(draft.nodes.len() as u32, terms);
         let (contained, ty) = self.contained(&source.filter, alias, filter.ty.clone(), &scope, &placement)?;
         let ty = if contained.is_some() { Type::array_of(Type::Row(ty)) } else { Type::Row(ty) };
         let tag = source.tag.map(|tag| draft.tags.declare(tag, ty, draft.repeats > 0, self.new_var())).transpose()?;

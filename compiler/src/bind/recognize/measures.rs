@@ -13,7 +13,7 @@ use crate::bind::aggregates::Aggregates;
 use crate::bind::expr::compare;
 use crate::bind::projection::outputs;
 use crate::bind::{Binder, Bound, Scope, ensure, refuse};
-use crate::ir::{Aggregate, AggregatePlace, Expr, Node, Var};
+use crate::ir::{Aggregate, AggregatePlace, Expr, Node, Placement, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Fold, MatchSlot, Measures, Pick};
 use crate::syntax::ast;
@@ -25,9 +25,31 @@ struct Folded {
     variables: Vec<u32>,
 }
 
+/// The `measures` clause, bound.
+pub(super) struct Measured {
+    pub result: Expr,
+    folded: Folded,
+}
+
+impl Measured {
+    pub fn folds(&self) -> bool {
+        !self.folded.aggregates.is_empty()
+    }
+
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let aggregates = self.folded.aggregates.iter();
+        aggregates.flat_map(|aggregate| aggregate.inputs.iter().chain(&aggregate.filter)).chain([&self.result])
+    }
+
+    pub fn rewrite(&mut self, replacement: &mut impl FnMut(&Expr) -> Option<Expr>) {
+        let aggregates = self.folded.aggregates.iter_mut();
+        let inputs = aggregates.flat_map(|aggregate| aggregate.inputs.iter_mut().chain(&mut aggregate.filter));
+        inputs.chain([&mut self.result]).for_each(|expr| *expr = expr.rewrite(replacement));
+    }
+}
+
 impl<'a> Binder<'a> {
-    /// Also gives the type of a match's row.
-    pub(super) fn measures(&mut self, tree: &ast::Recognize<'a>, variables: &mut Variables) -> Bound<(Measures, Type)> {
+    pub(super) fn measures(&mut self, tree: &ast::Recognize<'a>, variables: &mut Variables) -> Bound<Measured> {
         let (mut columns, mut folded) = (Vec::new(), Folded::default());
         for measure in tree.measures {
             let value = self.measure(&measure.expr, variables, &mut folded)?;
@@ -36,17 +58,18 @@ impl<'a> Binder<'a> {
             columns.retain(|(known, _): &(Rc<str>, _)| &**known != name.text);
             columns.push((name.text.into(), value));
         }
-        let result = self.record_of(columns, tree.span)?;
+        Ok(Measured { result: self.record_of(columns, tree.span)?, folded })
+    }
+
+    pub(super) fn measure_kernels(&mut self, Measured { result, folded }: Measured, placement: &Placement) -> Measures {
         let layout = Layout::new(&folded.aggregates, Leaving::Never, self.compiler.settings.optimise);
-        let ((shape, steps), placement) = (outputs(&result), variables.placement());
+        let (shape, steps) = outputs(&result);
         let fold = (!folded.aggregates.is_empty()).then(|| Fold {
             layout: layout.state(),
-            enter: self.stateful_kernel("enter", [Step::Enter(layout.inputs.clone())], &placement, &layout),
+            enter: self.stateful_kernel("enter", [Step::Enter(layout.inputs.clone())], placement, &layout),
             variables: folded.variables,
         });
-        let select = self.stateful_kernel("measures", steps, &placement, &layout);
-        let reads = variables.read_by(layout.inputs.iter().chain([&result]));
-        Ok((Measures { select, shape, reads, fold }, result.ty))
+        Measures { select: self.stateful_kernel("measures", steps, placement, &layout), shape, fold }
     }
 
     fn measure(&mut self, tree: &ast::Expr<'a>, variables: &mut Variables, folded: &mut Folded) -> Bound<Expr> {

@@ -2,6 +2,7 @@
 
 mod automaton;
 mod measures;
+mod scan;
 mod variables;
 
 use std::cell::RefCell;
@@ -18,7 +19,7 @@ use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Diagnostic;
 use crate::ir::{Expr, Node, Var};
 use crate::lower::Step;
-use crate::plan::{Automaton, Condition, Interval, Merging, Recognize, Skip, View};
+use crate::plan::{Automaton, Condition, Interval, Merging, Recognize, Shortcut, Skip, View};
 use crate::syntax::ast::{self, Call, ExprKind, Literal};
 
 const PLACE: &str = "`match_recognize`";
@@ -43,37 +44,52 @@ impl<'a> Binder<'a> {
         let definitions = self.definitions(tree, &automaton, &mut variables, &earlier)?;
         let earlier = earlier.rows.take();
         variables.earlier = earlier.iter().map(|(_, row)| *row).collect();
-        let (measures, ty) = self.measures(tree, &mut variables)?;
+        let measured = self.measures(tree, &mut variables)?;
+        let (ty, partition) = (measured.result.ty.clone(), self.key("partition key", &keys, &in_row(from.var)));
 
-        let (verdicts, conditions): (Vec<_>, Vec<_>) =
-            definitions.into_iter().map(|definition| self.row_condition(definition, &variables)).unzip();
-        let on_rows_alone = conditions.iter().flatten().all(|condition| condition.reads.is_empty());
+        let on_rows_alone = variables.read_by(&definitions).is_empty();
         let merges = self.compiler.settings.optimise && on_rows_alone && !tree.all_matches;
         let merging = Merging {
             later_starts: merges && tree.skip == Skip::PastLastRow && tree.interval.is_none() && !from.retains,
             later_paths: merges && !automaton.positions.iter().any(|position| position.greedy),
         };
+        let iterate_only = self.statement.directives.hint("iterate_only").is_some();
+        let takes_events =
+            self.statement.inputs[input.0 as usize].is_plain_filter() && !self.statement.directives.audited;
         self.note(|| format!("row pattern of {} positions", automaton.positions.len()));
-        let recognize = View::Recognize(Rc::new(Recognize {
-            partition: self.key("partition key", &keys, &in_row(from.var)),
-            automaton,
-            classify: self.kernel("define", Step::outputs(verdicts), &variables.placement()),
-            conditions,
-            earlier: earlier.iter().map(|(back, _)| *back).collect(),
-            slots: variables.slots(),
-            measures,
-            all_matches: tree.all_matches,
-            skip: tree.skip,
-            interval: tree.interval.map(|period| self.match_interval(period, tree.or_terminated)).transpose()?,
-            merging,
-            windowed: from.retains,
-            iterate_only: self.statement.directives.hint("iterate_only").is_some(),
-        }));
-        let view = &mut self.statement.inputs[input.0 as usize].view;
-        *view = Some(match view.take() {
-            Some(before) => View::Chain(vec![before, recognize]),
-            None => recognize,
-        });
+        if merging.later_starts
+            && takes_events
+            && !iterate_only
+            && !definitions.iter().any(Expr::can_fault)
+            && scan::is_scannable(&automaton, &earlier)
+        {
+            let scan = self.scan(partition, automaton, (&definitions, &earlier), measured, &variables);
+            self.statement.inputs[input.0 as usize].shortcut = Some(Shortcut::Scan(Rc::new(scan)));
+        } else {
+            let (verdicts, conditions): (Vec<_>, Vec<_>) =
+                definitions.into_iter().map(|definition| self.row_condition(definition, &variables)).unzip();
+            let recognize = View::Recognize(Rc::new(Recognize {
+                partition,
+                automaton,
+                classify: self.kernel("define", Step::outputs(verdicts), &variables.placement()),
+                conditions,
+                earlier: earlier.iter().map(|(back, _)| *back).collect(),
+                slots: variables.slots(),
+                measured: variables.read_by(measured.exprs()),
+                measures: self.measure_kernels(measured, &variables.placement()),
+                all_matches: tree.all_matches,
+                skip: tree.skip,
+                interval: tree.interval.map(|period| self.match_interval(period, tree.or_terminated)).transpose()?,
+                merging,
+                windowed: from.retains,
+                iterate_only,
+            }));
+            let view = &mut self.statement.inputs[input.0 as usize].view;
+            *view = Some(match view.take() {
+                Some(before) => View::Chain(vec![before, recognize]),
+                None => recognize,
+            });
+        }
         let var = self.new_var();
         let stream = Stream { row: Expr::var(var, ty), windowed: false, ..from.stream };
         Ok(From { var, stream, leaving: Leaving::Never, ..from })

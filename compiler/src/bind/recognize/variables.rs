@@ -21,7 +21,7 @@ use crate::plan::{MatchSlot, Pick};
 pub(super) struct Variables {
     all: Vec<Meaning>,
     /// The row that is being matched.
-    current: Var,
+    pub current: Var,
     row_type: Type,
     /// A row with a column for each group variable.
     groups: Var,
@@ -127,6 +127,11 @@ impl Variables {
             Some((_, var)) => *var,
             None => self.slots.push_mut((slot, binder.new_var())).1,
         }
+    }
+
+    /// The slot that a variable of expressions stands for.
+    pub fn slot_of(&self, var: Var) -> Option<MatchSlot> {
+        self.slots.iter().find(|(_, known)| *known == var).map(|(slot, _)| *slot)
     }
 
     pub fn slots(&self) -> Vec<MatchSlot> {

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use tickweir_compiler::plan::{Access, IndexShape, Key, SharedKey};
 use tickweir_vm::{Frame, Kernel, NoHost, Row, Value};
 
-use super::{KeyTable, List, Lists, Ordered, Probe};
+use super::{Interval, KeyTable, List, Lists, Ordered, Probe};
 
 pub(super) struct Index {
     pub shape: IndexShape,
@@ -48,9 +48,9 @@ where
         if insert { self.0.insert(point) } else { _ = self.0.remove(&point) }
     }
 
-    fn within(&self, bounds: &[(Ordered, Ordered)]) -> impl Iterator<Item = u32> {
-        let low = std::array::from_fn(|dimension| clamped(bounds[dimension].0));
-        let high = std::array::from_fn(|dimension| clamped(bounds[dimension].1));
+    fn within(&self, bounds: &[Interval]) -> impl Iterator<Item = u32> {
+        let low = std::array::from_fn(|dimension| clamped(bounds[dimension].low));
+        let high = std::array::from_fn(|dimension| clamped(bounds[dimension].high));
         self.0.locate_in_envelope(AABB::from_corners(low, high)).map(|point| point.data)
     }
 }
@@ -128,13 +128,13 @@ impl Index {
     }
 
     fn all_within(&self, key: &[Value], bounds: &[Value], offer: &mut dyn FnMut(u32) -> bool) -> bool {
-        let bounds = bounds.chunks(2).map(Ordered::bounds).collect::<Option<SmallVec<[_; 4]>>>();
+        let bounds = bounds.chunks(2).map(Interval::between).collect::<Option<SmallVec<[_; 4]>>>();
         let Some((home, bounds)) = self.buckets.find(Probe::Values(key)).zip(bounds) else { return true };
         match &self.positions {
             Positions::None => true,
-            Positions::Line(line) => {
-                line.range((home, bounds[0].0, 0)..=(home, bounds[0].1, u32::MAX)).all(|(.., number)| offer(*number))
-            }
+            Positions::Line(line) => line
+                .range((home, bounds[0].low, 0)..=(home, bounds[0].high, u32::MAX))
+                .all(|(.., number)| offer(*number)),
             Positions::Plane(space) => space.within(&bounds).all(offer),
             Positions::Rectangles(space) => space.within(&bounds).all(offer),
         }
@@ -158,9 +158,21 @@ pub(crate) fn with_shared_key<T>(shared: &SharedKey, row: &Row, then: impl FnOnc
 
 /// The row's value in each ranged dimension, if there are any and it has them all.
 #[inline]
-pub(crate) fn position_of(ranges: &SharedKey, row: &Row) -> Option<SmallVec<[Ordered; 4]>> {
+fn position_of(ranges: &SharedKey, row: &Row) -> Option<SmallVec<[Ordered; 4]>> {
     let coordinates = |values: Probe<'_>| values.to_owned().iter().map(|value| Ordered::new(value.as_f64()?)).collect();
     if ranges.key.width() == 0 { None } else { with_shared_key(ranges, row, coordinates) }
+}
+
+/// The row's value in the first ranged dimension, or else NaN.
+pub(crate) fn coordinate_of(ranges: &SharedKey, row: &Row) -> f64 {
+    position_of(ranges, row).map_or(f64::NAN, |position| position[0].get())
+}
+
+/// As [`coordinate_of`], but also NaN if it would have to be computed.
+#[inline(always)]
+pub(crate) fn stored_coordinate_of(ranges: &SharedKey, row: &Row) -> f64 {
+    let Key::Columns(slots) = &ranges.key else { return f64::NAN };
+    slots.first().and_then(|slot| row.values()[*slot as usize].as_f64()).unwrap_or(f64::NAN)
 }
 
 /// The distinct keys among an access's values that can match: past the first `nullable` parts, null equals nothing.

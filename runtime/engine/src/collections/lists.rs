@@ -19,6 +19,11 @@ impl List {
     pub fn is_empty(self) -> bool {
         self.first == NONE
     }
+
+    #[inline]
+    pub fn first(self) -> Option<u32> {
+        (!self.is_empty()).then_some(self.first)
+    }
 }
 
 /// Each number's neighbours, before and after.

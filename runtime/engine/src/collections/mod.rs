@@ -1,13 +1,17 @@
 //! The containers that operators keep their state in.
 
 mod index;
+mod intervals;
 mod key_table;
 mod lists;
 mod ordered;
+mod ranges;
 mod row_set;
 
-pub(crate) use index::{keys_of, position_of, with_shared_key};
+pub(crate) use index::{coordinate_of, keys_of, stored_coordinate_of, with_shared_key};
+pub(crate) use intervals::Intervals;
 pub(crate) use key_table::{KeyTable, OwnedKey, Probe};
 pub(crate) use lists::{List, Lists};
-pub(crate) use ordered::Ordered;
+pub(crate) use ordered::{Interval, Ordered};
+pub(crate) use ranges::Ranges;
 pub(crate) use row_set::{IndexHandle, RowSet};

@@ -115,8 +115,15 @@ impl RowSet {
     }
 
     #[inline(always)]
-    pub fn first_with_key(&self, index: &IndexHandle, key: Probe<'_>) -> Option<&Row> {
-        self.indexes[index.number].0.with_key(key).next().map(|number| &self[number])
+    pub fn first_with_key(&self, index: &IndexHandle, key: Probe<'_>) -> Option<u32> {
+        self.indexes[index.number].0.with_key(key).next()
+    }
+
+    /// A row for changing slots that `index` does not read, unless there are other indexes, which may.
+    #[inline(always)]
+    pub fn unindexed_mut(&mut self, index: &IndexHandle, key: Probe<'_>) -> Option<&mut Row> {
+        let number = self.first_with_key(index, key).filter(|_| self.indexes.len() == 1)?;
+        self.rows.get_mut(number as usize)
     }
 
     /// Whether an index has another row with the key of row `number`.

@@ -1,6 +1,7 @@
 //! Listing a context's partitions, and reading a statement in one of them.
 
 use tickweir_compiler::catalog::Namespace;
+use tickweir_compiler::plan::COMMON_PROPERTIES;
 use tickweir_vm::{Row, Value};
 
 use crate::{Engine, Error, Statement};
@@ -30,9 +31,15 @@ impl Engine {
 
     /// A statement's current results in one partition of its context.
     pub fn rows_in(&mut self, statement: &Statement, partition: &ContextPartition) -> Result<Vec<Row>, Error> {
-        let instance = self.deployed(statement)?.instances.borrow().get(&partition.serial).cloned();
-        let absent = || Error::Refused(format!("`{}` is not running in this partition", statement.name));
-        let rows = instance.ok_or_else(absent)?.rows(&self.core);
+        let (core, deployed) = (&self.core, self.deployed(statement)?);
+        let instance = |serial| deployed.instances.borrow().get(&serial).cloned();
+        let from_holder = || {
+            let (holder, key) = (instance(0)?, partition.properties.values().get(COMMON_PROPERTIES..)?);
+            holder.partitioned()?.rows_in(holder.cx(core), key, partition.serial)
+        };
+        let rows = instance(partition.serial).map(|instance| instance.rows(core)).or_else(from_holder);
+        let rows =
+            rows.ok_or_else(|| Error::Refused(format!("`{}` is not running in this partition", statement.name)))?;
         self.core.take_faults().map(|()| rows)
     }
 }

@@ -15,12 +15,22 @@ pub(super) struct Member {
     pub statement: Rc<Deployed>,
     /// Whether it takes an ending event before the partition ends, although its turn comes after the controller's.
     pub goes_first: bool,
+    /// Its one instance, if that holds all the partitions.
+    pub holder: Option<Rc<Instance>>,
 }
 
 impl Member {
     pub fn new(cx: Cx<'_>, context: &Context, statement: &Rc<Deployed>) -> Self {
         let equal = statement.plan.annotations.priority == cx.plan().annotations.priority;
-        Self { statement: statement.clone(), goes_first: equal && goes_first(context, &statement.plan) }
+        let holds_all = matches!(&statement.plan.body, Body::Pruned(plan) if plan.partition_key.is_some());
+        let holder = holds_all.then(|| Instance::start(cx.core, statement, None));
+        Self { statement: statement.clone(), goes_first: equal && goes_first(context, &statement.plan), holder }
+    }
+
+    pub fn start_in(&self, cx: Cx<'_>, partition: &Rc<Partition>) {
+        if self.holder.is_none() {
+            Instance::start(cx.core, &self.statement, Some(partition.clone()));
+        }
     }
 
     pub fn instance(&self, partition: &Partition) -> Option<Rc<Instance>> {
@@ -36,7 +46,7 @@ fn goes_first(context: &Context, statement: &Statement) -> bool {
     }
     let mut own: Vec<_> = statement.inputs.iter().flat_map(|input| input.origin.filters()).collect();
     own.extend(match &statement.body {
-        Body::Pruned(pruned) => Some(&pruned.source),
+        Body::Pruned(pruned) => pruned.source.as_ref(),
         Body::Trigger(trigger) => trigger.filter.as_ref(),
         _ => None,
     });

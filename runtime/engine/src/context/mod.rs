@@ -1,4 +1,5 @@
-//! Contexts at run time. A partition is one instance of each of the context's statements.
+//! Contexts at run time. A partition is one instance of each of the context's statements, but for the simple ones that
+//! hold all their partitions in one instance.
 //!
 //! Events reach those instances straight from the filter index. The [`Controller`] only opens and closes partitions,
 //! and does so only while the context has statements.
@@ -19,6 +20,7 @@ use tickweir_vm::Row;
 pub use self::api::ContextPartition;
 use self::tree::Tree;
 use self::watch::Role;
+use crate::collections::KeyTable;
 use crate::deployment::Deployed;
 use crate::dispatch::Core;
 use crate::instance::{Cx, Instance, Operator, Port, Shared, Signal, Site, shared_key};
@@ -40,36 +42,52 @@ impl Partition {
     }
 }
 
+/// The keys of a branch's children, each with the child's serial.
+pub(crate) type PartitionKeys = Rc<RefCell<KeyTable<u64>>>;
+
 /// A context's statements and partitions.
 pub(crate) struct Registry {
     controller: Weak<Instance>,
     tree: Rc<RefCell<Tree>>,
+    keys: PartitionKeys,
 }
 
 /// The operator of `create context`.
 pub(crate) struct Controller {
     plan: Rc<Context>,
     tree: Rc<RefCell<Tree>>,
+    /// Those of the outermost level.
+    keys: PartitionKeys,
 }
 
 impl Controller {
     pub fn new(plan: &Rc<Context>) -> Self {
-        Self { plan: plan.clone(), tree: Rc::new(RefCell::new(Tree::new(plan))) }
+        let keys = PartitionKeys::default();
+        Self { plan: plan.clone(), tree: Rc::new(RefCell::new(Tree::new(plan, keys.clone()))), keys }
+    }
+
+    /// Whether the event has come to the gate with a key that has its partition.
+    #[inline(always)]
+    fn is_admitted(&self, cx: Cx<'_>, port: Port, event: &Row) -> bool {
+        port.input == Role::GATE.port(0).input && turn::has_partition(cx, &self.plan.levels[0], &self.keys, event, port)
     }
 }
 
 impl Operator for Controller {
     fn start(&mut self, cx: Cx<'_>) {
-        let registry = Rc::new(Registry { controller: cx.site.me.clone(), tree: self.tree.clone() });
+        let registry =
+            Rc::new(Registry { controller: cx.site.me.clone(), tree: self.tree.clone(), keys: self.keys.clone() });
         cx.core.shared.borrow_mut().insert(shared_key(&self.plan.definition, None), Shared::Context(registry));
     }
 
     fn signal_at(&mut self, cx: Cx<'_>, port: Port, signal: Signal<'_>) {
-        self.tree.borrow_mut().signal(cx, &self.plan, port, signal);
+        if !matches!(signal, Signal::Event(event) if self.is_admitted(cx, port, event)) {
+            self.tree.borrow_mut().signal(cx, &self.plan, port, signal);
+        }
     }
 
     fn settle(&mut self, cx: Cx<'_>) {
-        self.tree.borrow_mut().settle(cx);
+        cx.core.gathered.during(cx.core, || self.tree.borrow_mut().settle(cx));
     }
 
     fn stop(&mut self, cx: Cx<'_>) {
@@ -82,6 +100,7 @@ impl Operator for Controller {
 #[inline]
 pub(crate) fn is_needless(site: &Site, port: Port, other: &Site) -> bool {
     port.input == Role::GATE.port(0).input
+        && other.partition.is_some()
         && matches!((&site.deployed.plan.body, &other.deployed.plan.context),
             (Body::Context(plan), Some(context)) if Rc::ptr_eq(&plan.definition, context))
 }
@@ -91,6 +110,12 @@ fn registry(core: &Core, context: &Rc<Definition>) -> Option<Rc<Registry>> {
         Some(Shared::Context(registry)) => Some(registry.clone()),
         _ => None,
     }
+}
+
+/// The keys of the partitions of a statement's context.
+pub(crate) fn partition_keys(cx: Cx<'_>) -> PartitionKeys {
+    let registry = cx.plan().context.as_ref().and_then(|context| registry(cx.core, context));
+    registry.map(|registry| registry.keys.clone()).unwrap_or_default()
 }
 
 fn with_tree_of(core: &Core, statement: &Deployed, change: impl FnOnce(&mut Tree, Cx<'_>)) {

@@ -7,13 +7,13 @@ use slab::Slab;
 use tickweir_compiler::plan::{Boundary, COMMON_PROPERTIES, Context, ContextKind, ContextLevel};
 use tickweir_vm::{Fault, Kind, Row, Value};
 
-use super::Partition;
 use super::ending::Member;
 use super::turn::{Agenda, Cause};
 use super::watch::{Role, Watch, due};
-use crate::collections::{KeyTable, List, Lists, Probe};
+use super::{Partition, PartitionKeys};
+use crate::collections::{List, Lists, Probe};
 use crate::deployment::Deployed;
-use crate::instance::{Cx, Instance};
+use crate::instance::Cx;
 
 /// The most partitions that one context may have at once, those of outer levels included.
 const PARTITIONS_MAX: usize = 50_000_000;
@@ -37,6 +37,8 @@ pub(super) struct Tree {
     /// Each level's name, and the id of its next partition.
     levels: Vec<(Value, i64)>,
     pub agenda: Agenda,
+    /// The root's.
+    keys: PartitionKeys,
 }
 
 pub(super) struct Node {
@@ -62,35 +64,44 @@ pub(super) enum Content {
 pub(super) struct Branch {
     pub start: Watch,
     pub children: List,
-    pub keys: KeyTable<()>,
+    pub keys: PartitionKeys,
 }
 
 impl Tree {
-    pub fn new(plan: &Rc<Context>) -> Self {
+    pub fn new(plan: &Rc<Context>, keys: PartitionKeys) -> Self {
         let (members, nodes, siblings, levels, agenda) = Default::default();
-        Self { plan: plan.clone(), members, nodes, siblings, levels, agenda }
+        Self { plan: plan.clone(), members, nodes, siblings, levels, agenda, keys }
     }
 
     pub fn attach(&mut self, cx: Cx<'_>, statement: &Rc<Deployed>) {
-        self.members.push(Member::new(cx, &self.plan, statement));
-        if self.nodes.is_empty() {
-            return self.activate(cx);
-        }
-        for partition in self.partitions() {
-            Instance::start(cx.core, statement, Some(partition));
-        }
+        let member = Member::new(cx, &self.plan, statement);
+        self.partitions().iter().for_each(|partition| member.start_in(cx, partition));
+        self.members.push(member);
+        if self.nodes.is_empty() { self.activate(cx) } else { self.review_gate(cx) }
     }
 
     pub fn detach(&mut self, cx: Cx<'_>, statement: &Rc<Deployed>) {
         self.members.retain(|member| !Rc::ptr_eq(&member.statement, statement));
-        if self.members.is_empty() {
-            self.deactivate(cx);
+        if self.members.is_empty() { self.deactivate(cx) } else { self.review_gate(cx) }
+    }
+
+    /// Whether opening a partition adds no filter.
+    fn opens_calmly(&self) -> bool {
+        self.members.iter().all(|member| member.holder.is_some())
+    }
+
+    /// Tells the filter index anew whether partitions open calmly, since that depends on the members.
+    fn review_gate(&mut self, cx: Cx<'_>) {
+        if self.plan.is_plainly_keyed {
+            self.branch(ROOT).start.stop(cx);
+            self.await_start(cx, ROOT, &self.plan.clone().levels[0]);
         }
     }
 
     fn activate(&mut self, cx: Cx<'_>) {
         self.levels = self.plan.levels.iter().map(|level| (Value::from(&*level.name), 0)).collect();
-        let (properties, content) = (Row::new(&self.plan.properties), Content::Branch(Box::default()));
+        let root = Branch { keys: self.keys.clone(), ..Branch::default() };
+        let (properties, content) = (Row::new(&self.plan.properties), Content::Branch(Box::new(root)));
         let serial = cx.core.next_serial();
         self.nodes.insert(Node { serial, parent: ROOT, key: NO_KEY, depth: 0, properties, end: Watch::Idle, content });
         self.begin_level(cx, ROOT);
@@ -102,7 +113,7 @@ impl Tree {
         if !self.nodes.is_empty() {
             self.remove(cx, ROOT);
         }
-        *self = Self::new(&self.plan);
+        *self = Self::new(&self.plan, self.keys.clone());
     }
 
     /// Oldest first.
@@ -201,7 +212,10 @@ impl Tree {
         let Some(start) = &level.start else { return };
         self.point_at(cx, parent);
         let role = if self.levels.len() == 1 && has_gate(level) { Role::GATE } else { Role::Start(parent) };
-        self.branch(parent).start = Watch::begin(cx, start, role, None, None);
+        self.branch(parent).start = match start {
+            Boundary::Events(events) if self.opens_calmly() => Watch::calmly(cx, events, role),
+            _ => Watch::begin(cx, start, role, None, None),
+        };
         if matches!(start, Boundary::Pattern { .. }) {
             self.note(Role::Start(parent), Cause::Pattern);
         }
@@ -231,9 +245,7 @@ impl Tree {
             Content::Branch(_) => self.begin_level(cx, number),
             Content::Leaf(partition) => {
                 partition.properties.replace(self.all_properties(number));
-                for member in &self.members {
-                    Instance::start(cx.core, &member.statement, Some(partition.clone()));
-                }
+                self.members.iter().for_each(|member| member.start_in(cx, partition));
             }
         }
     }
@@ -244,7 +256,7 @@ impl Tree {
             true => Content::Leaf(Rc::new(Partition { serial, properties: RefCell::new(properties.clone()) })),
             false => Content::Branch(Box::default()),
         };
-        let key = key.map_or(NO_KEY, |key| self.branch(parent).keys.insert(key, ()));
+        let key = key.map_or(NO_KEY, |key| self.branch(parent).keys.borrow_mut().insert(key, serial));
         let number =
             self.nodes.insert(Node { serial, parent, key, depth, properties, end: Watch::Idle, content }) as u32;
         let mut children = self.branch(parent).children;
@@ -287,7 +299,7 @@ impl Tree {
             instances().rev().for_each(|instance| instance.stop(cx.core));
         } else {
             self.branch(number).start.stop(cx);
-            while let Some(child) = self.first_child(number) {
+            while let Some(child) = self.branch(number).children.first() {
                 self.remove(cx, child);
             }
         }
@@ -297,14 +309,11 @@ impl Tree {
             self.siblings.remove(&mut children, number);
             self.branch(parent).children = children;
             if key != NO_KEY {
-                self.branch(parent).keys.remove(key);
+                self.branch(parent).keys.borrow_mut().remove(key);
+                let holders = self.members.iter().filter_map(|member| member.holder.as_ref()?.partitioned());
+                holders.for_each(|mut operator| operator.forget(key));
             }
         }
-    }
-
-    fn first_child(&mut self, number: u32) -> Option<u32> {
-        let children = self.branch(number).children;
-        self.siblings.iter(children).next()
     }
 }
 

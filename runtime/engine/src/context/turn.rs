@@ -3,6 +3,7 @@
 use tickweir_compiler::plan::{Boundary, COMMON_PROPERTIES, Context, ContextKind, ContextLevel, PatternTags};
 use tickweir_vm::{Fault, Row, Value, View};
 
+use super::PartitionKeys;
 use super::tree::Tree;
 use super::watch::{Role, Watch};
 use crate::collections::Probe;
@@ -42,6 +43,7 @@ pub(super) struct Agenda {
 }
 
 impl Tree {
+    #[inline(never)]
     pub fn signal(&mut self, cx: Cx<'_>, plan: &Context, port: Port, signal: Signal<'_>) {
         let role = Role::of(port);
         let cause = match signal {
@@ -50,7 +52,14 @@ impl Tree {
                 matcher.signal(cx, port.token, signal);
                 Cause::Pattern
             }
-            Signal::Event(row) if self.has_partition(cx, plan, role, row, port.token as usize) => return,
+            // Asked before anything closes, so the event that ends a key's partition does not open its next.
+            Signal::Event(row)
+                if let Role::Start(parent) = role
+                    && let level = &plan.levels[self.node(parent).depth as usize]
+                    && has_partition(cx, level, &self.branch(parent).keys, row, port) =>
+            {
+                return;
+            }
             Signal::Event(row) => Cause::Event(row.clone(), port.token as usize),
             _ => Cause::Timer,
         };
@@ -83,19 +92,6 @@ impl Tree {
         })
     }
 
-    /// Asked before anything closes, so the event that ends a key's partition does not open its next.
-    fn has_partition(&mut self, cx: Cx<'_>, plan: &Context, role: Role, row: &Row, position: usize) -> bool {
-        let Role::Start(parent) = role else { return false };
-        let level = &plan.levels[self.node(parent).depth as usize];
-        let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) =
-            (&level.start, &level.kind)
-        else {
-            return false;
-        };
-        let keys = &self.branch(parent).keys;
-        events[position].key.as_ref().is_some_and(|key| cx.with_key(key, row, &[], |key| keys.find(key)) != Some(None))
-    }
-
     pub fn settle(&mut self, cx: Cx<'_>) {
         let mut event = self.agenda.event.take();
         for _ in 0..ROUNDS_MAX {
@@ -126,7 +122,8 @@ impl Tree {
                 let Task { role, serial, .. } = task;
                 self.point_at(cx, role.node());
                 if let Watch::Pattern(matcher) = self.watch(role) {
-                    matcher.settle(cx, &mut |found| ready.push(Task { role, serial, cause: Cause::Match(found) }));
+                    let found = matcher.end_turn(cx).drain(..);
+                    ready.extend(found.map(|found| Task { role, serial, cause: Cause::Match(found) }));
                 }
             }
         }
@@ -218,16 +215,15 @@ impl Tree {
         }
         match (&task.cause, &level.start) {
             (Cause::Timer, _) if !alone => self.await_start(cx, parent, level),
-            (Cause::Match(found), Some(Boundary::Pattern { inclusive: true, .. })) => cx
-                .core
-                .gathered
-                .during(cx.core, || found.values().iter().for_each(|tag| self.offer_tagged(cx, tag, since))),
+            (Cause::Match(found), Some(Boundary::Pattern { inclusive: true, .. })) => {
+                found.values().iter().for_each(|tag| self.offer_tagged(cx, tag, since));
+            }
             _ => {}
         }
     }
 
     fn open_keyed(&mut self, cx: Cx<'_>, parent: u32, level: &ContextLevel, mut properties: Row, key: Probe<'_>) {
-        if self.branch(parent).keys.find(key).is_some() {
+        if self.branch(parent).keys.borrow().find(key).is_some() {
             return;
         }
         if !matches!(level.kind, ContextKind::Temporal { .. }) {
@@ -250,7 +246,11 @@ impl Tree {
         if self.plan.levels.len() > 1 {
             self.open_on(cx, event, since);
         }
-        cx.core.redeliver(event, |offer| is_new(cx, &offer, since));
+        let holders = || self.members.iter().filter_map(|member| member.holder.as_ref());
+        cx.core.redeliver(event, |offer| {
+            is_new(cx, &offer, since) || holders().any(|holder| std::ptr::eq(&holder.site, offer.site))
+        });
+        holders().filter_map(|holder| holder.partitioned()).for_each(|mut operator| operator.took_early(event));
     }
 
     /// Opens, level after level, what the event starts through filters that were added after `since`.
@@ -275,6 +275,25 @@ impl Tree {
             tasks.drain(..).for_each(|task| self.open_for(cx, &task));
         }
     }
+}
+
+/// Whether an event that has passed a level's start at `port` finds its key among `keys`, and so opens nothing.
+#[inline(always)]
+pub(super) fn has_partition(cx: Cx<'_>, level: &ContextLevel, keys: &PartitionKeys, event: &Row, port: Port) -> bool {
+    let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) =
+        (&level.start, &level.kind)
+    else {
+        return false;
+    };
+    let Some(key) = &events[port.token as usize].key else { return false };
+    let found = cx.with_key(
+        key,
+        event,
+        &[],
+        #[inline(always)]
+        |key| keys.borrow().find(key),
+    );
+    found != Some(None)
 }
 
 /// Whether the filter is a statement's, and was added after `since`.

@@ -1,6 +1,6 @@
 //! Waiting for a boundary.
 
-use tickweir_compiler::plan::Boundary;
+use tickweir_compiler::plan::{Boundary, BoundaryEvent};
 use tickweir_vm::{Fault, Row};
 
 use crate::cron;
@@ -56,8 +56,9 @@ impl Watch {
     pub fn begin(cx: Cx<'_>, boundary: &Boundary, role: Role, properties: Option<&Row>, tags: Option<Row>) -> Self {
         match boundary {
             Boundary::Events(events) => {
-                let handles =
-                    (0..).zip(events).map(|(at, event)| cx.add_filter(&event.filter, properties, role.port(at)));
+                let handles = (0..)
+                    .zip(events)
+                    .map(|(at, event)| cx.add_restless_filter(&event.filter, properties, role.port(at)));
                 Watch::Events(handles.collect())
             }
             Boundary::Pattern { pattern, .. } => {
@@ -65,6 +66,11 @@ impl Watch {
             }
             Boundary::Cron(_) | Boundary::After(_) => Self::until(cx, due(cx, boundary, properties), role),
         }
+    }
+
+    /// For events that lead to no filter being added or removed.
+    pub fn calmly(cx: Cx<'_>, events: &[BoundaryEvent], role: Role) -> Self {
+        Watch::Events((0..).zip(events).map(|(at, event)| cx.add_filter(&event.filter, role.port(at))).collect())
     }
 
     pub fn until(cx: Cx<'_>, time: Option<i64>, role: Role) -> Self {

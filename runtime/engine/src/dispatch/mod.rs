@@ -4,9 +4,9 @@
 //! 2. Named windows and variables tell their consumers of changes before the next event starts.
 //! 3. Inserted events wait in a queue, which drains before the caller gets control back.
 
+mod bucket;
 mod filters;
 mod queue;
-mod ranges;
 mod timers;
 
 use std::cell::{Cell, RefCell};
@@ -17,7 +17,7 @@ use tickweir_compiler::Settings;
 use tickweir_compiler::plan::Body;
 use tickweir_vm::Row;
 
-use self::filters::Match;
+use self::bucket::Match;
 pub(crate) use self::filters::{FilterHandle, FilterIndex};
 use self::queue::Queue;
 pub(crate) use self::queue::{Consumers, Lane};
@@ -58,7 +58,7 @@ pub(crate) struct Core {
     matches: RefCell<Vec<Match>>,
     rematches: Cell<Vec<Match>>,
     due: Cell<Vec<Due>>,
-    pub spare_updates: Cell<Updates>,
+    pub spare_updates: Cell<Option<Box<Updates>>>,
 }
 
 /// A filter that an event passes.
@@ -123,18 +123,15 @@ impl Core {
         let Some(route) = filters.route(row.ty()) else { return false };
         // Windows tell rows apart by identity, so one that is held anywhere else comes as a copy.
         let as_it_is = row.is_sole() && !filters.has_updates();
-        let sole = if as_it_is { filters.sole_match(self, route, row) } else { None };
-        drop(filters);
-        match sole {
-            Some(Some((instance, port))) => instance.deliver(self, port, Signal::Event(row), true),
-            Some(None) => {}
-            None => self.dispatch_to_many(row, as_it_is),
+        if !(as_it_is && route.deliver_directly(self, row)) {
+            drop(filters);
+            self.collect_and_run(row, as_it_is);
         }
         true
     }
 
     #[inline(never)]
-    fn dispatch_to_many(&self, row: &Row, as_it_is: bool) {
+    fn collect_and_run(&self, row: &Row, as_it_is: bool) {
         let (filters, mut matches) = (self.filters.borrow(), self.matches.borrow_mut());
         let prepared = if as_it_is { None } else { self.prepared(&filters, row) };
         if let Some((route, row)) = filters.route(row.ty()).zip(if as_it_is { Some(row) } else { prepared.as_ref() }) {
@@ -185,9 +182,8 @@ impl Core {
 
     #[inline(never)]
     fn run_many(&self, row: &Row, matches: &mut Vec<Match>) {
-        let within_turn = |found: &Match| (found.instance.site.phase(found.port, &self.settings), found.serial);
         matches.sort_unstable_by(|a, b| {
-            a.instance.site.order().cmp(&b.instance.site.order()).then_with(|| within_turn(a).cmp(&within_turn(b)))
+            bucket::precedence(&self.settings, (&a.instance, a.port, a.serial), (&b.instance, b.port, b.serial))
         });
         for turn in matches.chunk_by(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
             for (position, found) in turn.iter().enumerate() {
@@ -270,6 +266,6 @@ fn unknown_type(row: &Row) -> String {
 }
 
 /// The event that a filter's row stands for. A variant's row is itself the event.
-fn as_sent(row: &Row) -> &Row {
+pub(crate) fn as_sent(row: &Row) -> &Row {
     if row.ty().variant { row } else { row.original() }
 }

@@ -5,7 +5,7 @@
 
 mod cx;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::Settings;
@@ -118,12 +118,16 @@ pub(crate) struct Instance {
 enum Held {
     Rolling(pruned::Rolling),
     Unwindowed(pruned::Unwindowed),
+    Partitioned(Box<pruned::Partitioned>),
     Boxed(Box<dyn Operator>),
 }
 
 impl Held {
     fn new(body: &Body) -> Self {
         Self::Boxed(match body {
+            Body::Pruned(plan) if let Some(key) = &plan.partition_key => {
+                return Self::Partitioned(Box::new(pruned::Partitioned::new(plan, key)));
+            }
             Body::Pruned(plan) => match (plan.window, &plan.replace) {
                 (PrunedWindow::None, _) => return Self::Unwindowed(pruned::Unwindowed::new(plan)),
                 (_, Some(replace)) => return Self::Rolling(pruned::Rolling::new(plan, replace)),
@@ -145,6 +149,7 @@ impl Held {
         match self {
             Self::Rolling(operator) => operator,
             Self::Unwindowed(operator) => operator,
+            Self::Partitioned(operator) => operator.as_mut(),
             Self::Boxed(operator) => operator.as_mut(),
         }
     }
@@ -263,12 +268,19 @@ impl Instance {
                 (Held::Unwindowed(operator), Signal::Event(row)) => operator.arrive(self.cx(core), row),
                 (held, _) => held.get().signal_at(self.cx(core), port, signal),
             }
+        } else if let Signal::Event(row) = signal {
+            self.site.inputs()[port.input as usize].receive_event(self.cx(core), self, port.token, row);
         } else {
             self.site.inputs()[port.input as usize].receive(self.cx(core), self, port.token, signal);
         }
         if last {
             self.settle(core);
         }
+    }
+
+    #[inline]
+    pub fn is_unsettled(&self) -> bool {
+        self.site.unsettled.get()
     }
 
     /// Ends the instance's turn.
@@ -291,13 +303,20 @@ impl Instance {
     pub fn read(&self, cx: Cx<'_>, reader: Reader, delta: &Delta) {
         match reader {
             Reader::Subquery(subquery) => self.site.subqueries()[subquery].update(cx, delta),
-            // A keyed join's other streams are only looked up.
-            Reader::Stream(_) if matches!(cx.plan().body, Body::Pruned(_)) => {}
             Reader::Stream(stream) => {
                 cx.settle_later();
                 self.operator.borrow_mut().get().update(cx, stream, delta);
             }
         }
+    }
+
+    /// Its operator, if that holds all of a context's partitions.
+    pub fn partitioned(&self) -> Option<RefMut<'_, pruned::Partitioned>> {
+        RefMut::filter_map(self.operator.borrow_mut(), |held| match held {
+            Held::Partitioned(operator) => Some(operator.as_mut()),
+            _ => None,
+        })
+        .ok()
     }
 
     pub fn rows(&self, core: &Core) -> Vec<Row> {

@@ -44,7 +44,7 @@ impl Timetable {
 impl Run<'_> {
     #[inline]
     pub(super) fn start_filter(&mut self, id: StateId, filter: &PatternFilter) {
-        let handle = self.cx.add_filter(&filter.filter, Some(&self.states[id].so_far), self.port_of(id));
+        let handle = self.cx.add_restless_filter(&filter.filter, Some(&self.states[id].so_far), self.port_of(id));
         self.states[id].memory = Memory::Filter(handle);
     }
 

@@ -7,6 +7,7 @@
 mod atoms;
 mod conjunction;
 mod every;
+mod funnel;
 mod guards;
 mod overlaps;
 mod repeat;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 use tickweir_compiler::plan::{Pattern, PatternOperator};
 use tickweir_vm::Row;
 
+pub(crate) use self::funnel::Funnel;
 use self::run::Run;
 use self::states::{StateId, States};
 use crate::instance::{Cx, Port, Signal};
@@ -71,27 +73,14 @@ impl Matcher {
         cx.settle_later();
     }
 
-    /// Hands over the matches of this turn.
-    pub fn settle(&mut self, cx: Cx<'_>, found: &mut dyn FnMut(Row)) {
-        self.end_turn(cx);
-        self.found.drain(..).for_each(found);
-    }
-
-    /// As `settle`, in the batches in which the matches enter a stream.
-    #[inline]
-    pub fn settle_in_batches(&mut self, cx: Cx<'_>, found: impl FnMut(&[Row])) {
-        self.end_turn(cx);
-        self.found.chunks(if self.plan.batched { usize::MAX } else { 1 }).for_each(found);
-        self.found.clear();
-    }
-
     pub fn stop(&mut self, cx: Cx<'_>) {
         self.run(cx).end_root();
         self.woken.clear();
         self.found.clear();
     }
 
-    fn end_turn(&mut self, cx: Cx<'_>) {
+    /// The matches of this turn, which the caller takes.
+    pub fn end_turn(&mut self, cx: Cx<'_>) -> &mut Vec<Row> {
         self.take_event(cx);
         if self.plan.discards_partials && !self.found.is_empty() {
             self.run(cx).discard_partials();
@@ -99,6 +88,7 @@ impl Matcher {
         if self.plan.suppresses_overlaps {
             overlaps::suppress(&mut self.found);
         }
+        &mut self.found
     }
 
     #[inline]

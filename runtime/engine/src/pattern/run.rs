@@ -14,6 +14,11 @@ pub(super) const STATES_MAX: usize = 50_000_000;
 /// How deeply starts may nest. Beyond the pattern's own depth, only steps that are true at once add to it.
 const START_DEPTH_MAX: usize = 400;
 
+#[cold]
+pub(super) fn too_many_states() -> Fault {
+    Fault::new(format!("a pattern has reached its limit of {STATES_MAX} live states, and loses matches"))
+}
+
 /// One turn of a matcher.
 pub(super) struct Run<'a> {
     pub cx: Cx<'a>,
@@ -109,11 +114,11 @@ impl<'a> Run<'a> {
 
     #[cold]
     fn report_limit(&self) {
-        self.cx.fail(Fault::new(if self.start_depth >= START_DEPTH_MAX {
-            format!("more than {START_DEPTH_MAX} parts of a pattern start each other at once")
+        self.cx.fail(if self.start_depth >= START_DEPTH_MAX {
+            Fault::new(format!("more than {START_DEPTH_MAX} parts of a pattern start each other at once"))
         } else {
-            format!("a pattern has reached its limit of {STATES_MAX} live states, and loses matches")
-        }));
+            too_many_states()
+        });
     }
 
     /// Passes on a match. `ended` says that the state will have no other.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tickweir_compiler::plan::{Pruned, PrunedWindow};
 use tickweir_vm::{Frame, Row, State};
 
-use super::{NO_GROUP, group_of, initial_keys};
+use super::{NO_GROUP, group_of, initial_keys, listen};
 use crate::collections::KeyTable;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Operator, Port, Signal};
@@ -107,7 +107,7 @@ impl Batched {
 
 impl Operator for Batched {
     fn start(&mut self, cx: Cx<'_>) {
-        self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
+        self.filter = listen(cx, &self.plan);
     }
 
     fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {

@@ -4,6 +4,7 @@
 
 mod batched;
 mod outbox;
+mod partitioned;
 mod ring;
 mod rolling;
 mod sliding;
@@ -14,14 +15,21 @@ use tickweir_vm::Row;
 
 pub(crate) use self::batched::Batched;
 pub(crate) use self::outbox::{Outbox, Outboxes};
+pub(crate) use self::partitioned::Partitioned;
 pub(crate) use self::rolling::Rolling;
 pub(crate) use self::sliding::Sliding;
 pub(crate) use self::unwindowed::Unwindowed;
 use crate::collections::{KeyTable, Probe};
-use crate::instance::Cx;
+use crate::dispatch::FilterHandle;
+use crate::instance::{Cx, Port};
 
 /// The group of a row that `where` refused, or whose inputs faulted. It has a place in the window, and nothing else.
 const NO_GROUP: u32 = u32::MAX;
+
+/// Has the operator's events delivered to it, unless they come through an input.
+fn listen(cx: Cx<'_>, plan: &Pruned) -> FilterHandle {
+    plan.source.as_ref().map(|filter| cx.add_filter(filter, Port::own(0))).unwrap_or_default()
+}
 
 /// The row's group. If that is new, `added` is told how many there may now be.
 #[inline(always)]

@@ -59,15 +59,25 @@ impl Outbox {
     /// As `run` and then `deliver`, for the only result of a turn.
     #[inline(always)]
     pub fn run_alone(&mut self, cx: Cx<'_>, plan: &Pruned, kernel: &Kernel, frame: Frame<'_>) -> Result<(), Fault> {
-        if !kernel.run(&mut frame.writing(self.lone.recycle()))? {
-            return Ok(());
+        if self.write_alone(kernel, frame)? {
+            self.deliver_alone(cx, plan);
         }
+        Ok(())
+    }
+
+    /// Whether there is a result for `deliver_alone`.
+    #[inline(always)]
+    pub fn write_alone(&mut self, kernel: &Kernel, frame: Frame<'_>) -> Result<bool, Fault> {
+        kernel.run(&mut frame.writing(self.lone.recycle()))
+    }
+
+    #[inline(always)]
+    pub fn deliver_alone(&mut self, cx: Cx<'_>, plan: &Pruned) {
         if self.plain {
             cx.notify(std::slice::from_ref(&self.lone), &[]);
         } else {
             give_away(cx, plan, std::slice::from_mut(&mut self.lone));
         }
-        Ok(())
     }
 
     /// Runs a kernel that ends in the select list, and keeps its result if it passes. `frame` has all but `out`.
@@ -132,8 +142,8 @@ fn give_away(cx: Cx<'_>, plan: &Pruned, written: &mut [Row]) {
     let insert = |result| plan.delivery.insert.as_ref().inspect(|insert| cx.insert(insert, result));
     if cx.has_listeners() {
         let results: SmallVec<[Row; 4]> = written.iter_mut().map(|written| take_result(plan, written)).collect();
+        results.iter().for_each(|result| _ = insert(result.clone()));
         cx.notify(&results, &[]);
-        results.into_iter().for_each(|result| _ = insert(result));
     } else {
         written.iter_mut().for_each(|written| _ = insert(take_result(plan, written)));
     }

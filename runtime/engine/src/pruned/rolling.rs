@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use tickweir_compiler::plan::Pruned;
-use tickweir_vm::{Frame, Kernel, Row, State, prefetch};
+use tickweir_vm::{Frame, Kernel, Row, State, Value, prefetch};
 
 use super::ring::Ring;
+use super::{Outbox, listen};
 use crate::dispatch::FilterHandle;
-use crate::instance::{Cx, Operator, Port};
+use crate::instance::{Cx, Operator};
 
 /// Rule sets have thousands of these, so an event reads nothing of the plan: that would be one more cache miss.
 #[repr(C)]
@@ -31,20 +32,41 @@ impl Rolling {
         prefetch(&*cx.site.params);
         self.state.prefetch();
         cx.site.deployed.listeners.prefetch();
-        let (kernel, saved) = if self.ring.is_full() {
-            (&self.replace, self.ring.rotate())
-        } else {
-            (&self.plan.enter, self.ring.push())
-        };
+        let (kernel, saved) = next_step(&mut self.ring, &self.plan.enter, &self.replace);
         let frame = Frame { row: Some(row), saved, state: Some(&mut self.state), ..cx.frame() };
         cx.report(cx.outbox().run_alone(cx, &self.plan, kernel, frame));
+    }
+}
+
+/// The kernel for the next row, and the entry that it fills.
+#[inline(always)]
+pub(super) fn next_step<'a>(
+    ring: &'a mut Ring,
+    enter: &'a Kernel,
+    replace: &'a Kernel,
+) -> (&'a Kernel, &'a mut [Value]) {
+    if ring.is_full() { (replace, ring.rotate()) } else { (enter, ring.push()) }
+}
+
+/// Adds the current results of one group.
+pub(super) fn select_held(
+    cx: Cx<'_>,
+    plan: &Pruned,
+    outbox: &mut Outbox,
+    (state, group): (&mut State, u32),
+    key: &[Value],
+    ring: Option<&mut Ring>,
+) {
+    match ring.filter(|_| !plan.per_group) {
+        Some(ring) => (0..ring.len()).for_each(|index| outbox.select(cx, plan, (state, group), key, ring.entry(index))),
+        None => outbox.select(cx, plan, (state, group), key, &mut []),
     }
 }
 
 impl Operator for Rolling {
     fn start(&mut self, cx: Cx<'_>) {
         self.state.reserve(1);
-        self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
+        self.filter = listen(cx, &self.plan);
     }
 
     fn stop(&mut self, cx: Cx<'_>) {
@@ -53,12 +75,7 @@ impl Operator for Rolling {
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
         let (plan, mut outbox) = (&*self.plan, cx.outbox());
-        if plan.per_group {
-            outbox.select(cx, plan, (&mut self.state, 0), &[], &mut []);
-        } else {
-            (0..self.ring.len())
-                .for_each(|index| outbox.select(cx, plan, (&mut self.state, 0), &[], self.ring.entry(index)));
-        }
+        select_held(cx, plan, &mut outbox, (&mut self.state, 0), &[], Some(&mut self.ring));
         outbox.take(plan)
     }
 }

@@ -8,7 +8,7 @@ use tickweir_compiler::plan::{Pruned, PrunedWindow};
 use tickweir_vm::{Fault, Frame, Row, State};
 
 use super::ring::Ring;
-use super::{NO_GROUP, Outbox, group_of, initial_keys};
+use super::{NO_GROUP, Outbox, group_of, initial_keys, listen};
 use crate::collections::KeyTable;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Operator, Port, Signal};
@@ -171,7 +171,7 @@ impl Sliding {
 impl Operator for Sliding {
     fn start(&mut self, cx: Cx<'_>) {
         self.groups.state.reserve(1);
-        self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
+        self.filter = listen(cx, &self.plan);
     }
 
     fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {

@@ -1,14 +1,15 @@
-//! No window: each event is projected, or added to aggregates that never forget.
+//! No window: each row is projected, or added to aggregates that never forget.
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::Pruned;
+use tickweir_compiler::plan::{Beside, Keyed, Pruned};
 use tickweir_vm::{Frame, Row, State};
 
-use super::{NO_GROUP, group_of};
-use crate::collections::KeyTable;
+use super::{NO_GROUP, group_of, listen};
+use crate::collections::{KeyTable, Probe};
 use crate::dispatch::FilterHandle;
-use crate::instance::{Cx, Operator, Port};
+use crate::input::Delta;
+use crate::instance::{Cx, Operator};
 
 pub(crate) struct Unwindowed {
     plan: Rc<Pruned>,
@@ -24,8 +25,16 @@ impl Unwindowed {
         Self { plan: plan.clone(), state: State::new(&plan.layout), keys, filter: FilterHandle::default() }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+        match &self.plan.beside {
+            Some(beside) => select_beside(cx, &self.plan, beside, row),
+            None => self.aggregate(cx, row),
+        }
+    }
+
+    #[inline(never)]
+    fn aggregate(&mut self, cx: Cx<'_>, row: &Row) {
         let plan = &*self.plan;
         let group =
             self.keys.as_mut().map_or(0, |keys| group_of(cx, plan, keys, row, |groups| self.state.reserve(groups)));
@@ -36,10 +45,48 @@ impl Unwindowed {
     }
 }
 
+/// The row that it looks up is given back before the result is delivered, which may change where that row came from.
+#[inline(never)]
+fn select_beside(cx: Cx<'_>, plan: &Pruned, beside: &Beside, row: &Row) {
+    let (key, mut outbox) = (Probe::of_columns(row.values(), &beside.key), cx.outbox());
+    let (table, latest);
+    let found = match beside.rows {
+        Keyed::Table(store) => {
+            table = cx.store(store).by_primary_key(key);
+            latest = None;
+            table.as_deref()
+        }
+        Keyed::Latest(input) => {
+            latest = cx.site.inputs()[input.0 as usize].latest(key);
+            table = None;
+            latest.as_deref()
+        }
+    };
+    let Some(other) = found.map(Row::values).or(beside.absent.as_deref()) else { return };
+    let outcome = outbox.write_alone(&plan.enter, Frame { row: Some(row), other, ..cx.frame() });
+    drop((table, latest));
+    match outcome {
+        Ok(true) => outbox.deliver_alone(cx, plan),
+        Ok(false) => {}
+        Err(fault) => cx.fail(fault),
+    }
+}
+
 impl Operator for Unwindowed {
     fn start(&mut self, cx: Cx<'_>) {
         self.state.reserve(1);
-        self.filter = cx.add_filter(&self.plan.source, None, Port::own(0));
+        self.filter = listen(cx, &self.plan);
+    }
+
+    fn update(&mut self, cx: Cx<'_>, _: usize, delta: &Delta) {
+        let mut outbox = cx.outbox();
+        for row in &delta.entering {
+            cx.report(outbox.run(&self.plan.enter, Frame { row: Some(row), ..cx.frame() }));
+        }
+    }
+
+    fn settle(&mut self, cx: Cx<'_>) {
+        cx.outbox().deliver(cx, &self.plan);
     }
 
     fn stop(&mut self, cx: Cx<'_>) {

@@ -5,12 +5,13 @@ use std::ops::Range;
 use tickweir_compiler::plan::Recognize;
 use tickweir_vm::{Fault, Frame, Row, State, Value};
 
+use super::measures;
 use super::partition::Partition;
 use super::trail::{Path, Trail};
 use crate::instance::Cx;
 
 /// The most partial matches in one partition.
-const PARTIAL_MATCHES_MAX: usize = 1_000_000;
+pub(super) const PARTIAL_MATCHES_MAX: usize = 1_000_000;
 /// The most whole matches to choose from at once.
 const WHOLE_MATCHES_MAX: usize = 20_000_000;
 
@@ -58,7 +59,7 @@ impl Matcher {
             reached: vec![(0, 0); plan.automaton.positions.len()].into(),
             step: 0,
             extended: Vec::new(),
-            aggregates: plan.measures.fold.as_ref().map(|fold| State::new(&fold.layout)),
+            aggregates: measures::state(&plan.measures),
             runs: Vec::new(),
         }
     }
@@ -196,22 +197,11 @@ impl Matcher {
 
     /// The measures of a match, unless computing them faults.
     pub fn measure(&mut self, cx: Cx<'_>, plan: &Recognize, trail: &Trail, path: &Path) -> Option<Row> {
-        let measures = &plan.measures;
-        self.fill(plan, &measures.reads, Some((trail, path)));
-        if let (Some(fold), Some(state)) = (&measures.fold, &mut self.aggregates) {
-            state.reserve(1);
-            state.reset(0);
-            self.runs.extend(trail.runs(path));
-            for (position, rows) in self.runs.drain(..).rev() {
-                let variable = plan.automaton.positions[position as usize].variable;
-                for number in rows.take_while(|_| fold.variables.contains(&variable)) {
-                    let (row, saved) = (Some(trail.row(number)), &mut [i64::from(variable).into()]);
-                    let mut frame = Frame { row, other: &self.slots, saved, state: Some(state), ..cx.frame() };
-                    cx.run(&fold.enter, &mut frame).then_some(())?;
-                }
-            }
-        }
-        let frame = Frame { other: &self.slots, state: self.aggregates.as_mut(), ..cx.frame() };
-        cx.select(&measures.select, &measures.shape, frame)
+        self.fill(plan, &plan.measured, Some((trail, path)));
+        self.runs.extend(trail.runs(path).take_while(|_| self.aggregates.is_some()));
+        let rows = self.runs.drain(..).rev().flat_map(|(position, rows)| {
+            rows.map(move |number| (plan.automaton.positions[position as usize].variable, trail.row(number)))
+        });
+        measures::measure(cx, &plan.measures, self.aggregates.as_mut(), &self.slots, rows)
     }
 }

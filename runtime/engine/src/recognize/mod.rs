@@ -2,8 +2,10 @@
 
 mod interval;
 mod matcher;
+mod measures;
 mod partition;
 mod ranking;
+mod scanner;
 mod trail;
 
 use std::rc::Rc;
@@ -15,7 +17,9 @@ use tickweir_vm::Row;
 
 use self::interval::Deadlines;
 use self::matcher::{Arrival, Found, Matcher};
-use self::partition::{Held, Partitions};
+use self::partition::{Held, Partition};
+pub(crate) use self::scanner::Scanner;
+use crate::collections::KeyTable;
 use crate::input::Updates;
 use crate::instance::Cx;
 use crate::windows::Window;
@@ -27,7 +31,7 @@ pub(crate) struct Recognizer {
 
 /// All that changes as rows come and go.
 struct Search {
-    partitions: Partitions,
+    partitions: KeyTable<Partition>,
     matcher: Matcher,
     deadlines: Deadlines,
     /// The partitions to tidy once their matches have been reported.
@@ -50,7 +54,7 @@ impl Window for Recognizer {
                 search.add(cx, plan, row, entering.len() == 1);
             }
         }
-        let Search { partitions: Partitions { table, .. }, matcher, deadlines, .. } = search;
+        let Search { partitions: table, matcher, deadlines, .. } = search;
         ranking::choose(plan, table, &mut matcher.found);
         match &plan.interval {
             None => matcher.found.iter().for_each(|found| table[found.partition].skip(plan.skip, &found.path)),
@@ -68,7 +72,7 @@ impl Window for Recognizer {
 
     fn expire(&mut self, cx: Cx<'_>, out: &mut Updates) {
         let Self { plan, search } = self;
-        let (table, found) = (&mut search.partitions.table, &mut search.matcher.found);
+        let (table, found) = (&mut search.partitions, &mut search.matcher.found);
         search.deadlines.release(table, found, &mut search.touched);
         ranking::choose(plan, table, found);
         found.iter().for_each(|found| interval::end_growth(plan, &mut table[found.partition], found));
@@ -78,14 +82,16 @@ impl Window for Recognizer {
     /// Searches the window's rows afresh, and so can choose among matches of any length.
     fn rows(&self, cx: Cx<'_>, upstream: &dyn Fn() -> Vec<Row>) -> Vec<Row> {
         let plan = &*self.plan;
-        let held = self.search.partitions.table.iter().flat_map(|(_, partition)| &partition.held);
+        let held = self.search.partitions.iter().flat_map(|(_, partition)| &partition.held);
         let earlier: HashMap<_, _> = held.map(|held| (held.row.identity(), &held.earlier)).collect();
         let Search { mut partitions, mut matcher, .. } = Search::new(plan);
         for row in &upstream() {
-            let Some(number) = cx.with_key(&plan.partition, row, &[], |key| partitions.find_or_insert(key)) else {
+            let Some(number) =
+                cx.with_key(&plan.partition, row, &[], |key| partitions.find_or_insert(key, Partition::default))
+            else {
                 continue;
             };
-            let partition = &mut partitions.table[number];
+            let partition = &mut partitions[number];
             matcher.look_back(plan, partition, row);
             if let Some(earlier) = earlier.get(&row.identity()) {
                 matcher.earlier(plan).clone_from_slice(earlier);
@@ -93,8 +99,8 @@ impl Window for Recognizer {
             matcher.advance(cx, plan, partition, Arrival { partition: number, row, time: 0, alone: false });
         }
         let mut found = std::mem::take(&mut matcher.found);
-        ranking::choose_starts(plan, &partitions.table, &mut found);
-        let measure = |found: &Found| matcher.measure(cx, plan, &partitions.table[found.partition].trail, &found.path);
+        ranking::choose_starts(plan, &partitions, &mut found);
+        let measure = |found: &Found| matcher.measure(cx, plan, &partitions[found.partition].trail, &found.path);
         found.iter().filter_map(measure).collect()
     }
 }
@@ -107,10 +113,12 @@ impl Search {
 
     #[inline]
     fn add(&mut self, cx: Cx<'_>, plan: &Recognize, row: &Row, alone: bool) {
-        let Some(number) = cx.with_key(&plan.partition, row, &[], |key| self.partitions.find_or_insert(key)) else {
+        let Some(number) =
+            cx.with_key(&plan.partition, row, &[], |key| self.partitions.find_or_insert(key, Partition::default))
+        else {
             return;
         };
-        let (partition, time) = (&mut self.partitions.table[number], cx.now());
+        let (partition, time) = (&mut self.partitions[number], cx.now());
         self.matcher.look_back(plan, partition, row);
         if plan.windowed {
             let earlier = self.matcher.earlier(plan).iter().cloned().collect();
@@ -124,7 +132,7 @@ impl Search {
 
     /// Ends the partial matches of rows that leave. Gives the identities of those that had not come.
     fn remove(&mut self, cx: Cx<'_>, plan: &Recognize, rows: &[Row]) -> Vec<usize> {
-        let (table, mut strangers) = (&mut self.partitions.table, Vec::new());
+        let (table, mut strangers) = (&mut self.partitions, Vec::new());
         let mut broken = SmallVec::<[u32; 4]>::new();
         for row in rows {
             let number = cx.with_key(&plan.partition, row, &[], |key| table.find(key)).flatten();
@@ -151,7 +159,7 @@ impl Search {
     /// Finds a partition's partial matches again, since the neighbours of a row that has left are now adjacent.
     /// Matches that are complete on the way are not reported, and so skip nothing.
     fn replay(&mut self, cx: Cx<'_>, plan: &Recognize, number: u32) {
-        let (partition, matcher) = (&mut self.partitions.table[number], &mut self.matcher);
+        let (partition, matcher) = (&mut self.partitions[number], &mut self.matcher);
         partition.partial.clear();
         let held = std::mem::take(&mut partition.held);
         for Held { row, time, earlier } in &held {
@@ -169,12 +177,12 @@ impl Search {
         if !self.matcher.found.is_empty() {
             let (rows, mut found) = (&mut out.post().entering, std::mem::take(&mut self.matcher.found));
             for found in found.drain(..) {
-                rows.extend(self.matcher.measure(cx, plan, &self.partitions.table[found.partition].trail, &found.path));
+                rows.extend(self.matcher.measure(cx, plan, &self.partitions[found.partition].trail, &found.path));
             }
             self.matcher.found = found;
             out.retract_if_empty();
         }
-        self.touched.drain(..).for_each(|number| self.partitions.tidy(number));
-        self.partitions.free_idle();
+        self.touched.drain(..).for_each(|number| self.partitions[number].tidy());
+        self.partitions.shed(Partition::is_idle);
     }
 }

@@ -7,11 +7,6 @@ use tickweir_compiler::plan::Skip;
 use tickweir_vm::{Row, Value};
 
 use super::trail::{Path, Trail};
-use crate::collections::{KeyTable, Probe};
-
-/// Empty partitions are freed together, once there are this many and they outnumber the rest. Until then, a key that
-/// comes back finds its buffers ready.
-const IDLE_PARTITIONS_MIN: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Partition {
@@ -24,8 +19,6 @@ pub(super) struct Partition {
     pub held: VecDeque<Held>,
     /// The matches that wait for their interval to end, in the order of their starts.
     pub waiting: VecDeque<Waiting>,
-    /// Whether it held nothing when it was last tidied.
-    idle: bool,
 }
 
 pub(super) struct Held {
@@ -61,43 +54,16 @@ impl Partition {
     pub fn find_waiting(&self, start: u64) -> Result<usize, usize> {
         self.waiting.binary_search_by_key(&start, |waiting| waiting.start)
     }
-}
 
-#[derive(Default)]
-pub(super) struct Partitions {
-    pub table: KeyTable<Partition>,
-    count: usize,
-    idle: usize,
-}
-
-impl Partitions {
-    #[inline(always)]
-    pub fn find_or_insert(&mut self, key: Probe<'_>) -> u32 {
-        self.table.find_or_insert(key, || {
-            self.count += 1;
-            Partition::default()
-        })
+    /// Lets go of the rows that none of its matches need.
+    #[inline]
+    pub fn tidy(&mut self) {
+        let partial = self.partial.first().map_or(self.trail.next_number(), |path| path.start);
+        self.trail.forget_before(self.waiting.front().map_or(partial, |waiting| waiting.start.min(partial)));
     }
 
-    /// Lets go of the rows that none of a partition's matches need.
-    #[inline]
-    pub fn tidy(&mut self, number: u32) {
-        let partition = &mut self.table[number];
-        let partial = partition.partial.first().map_or(partition.trail.next_number(), |path| path.start);
-        let first = partition.waiting.front().map_or(partial, |waiting| waiting.start.min(partial));
-        partition.trail.forget_before(first);
-        let idle = first == partition.trail.next_number() && partition.recent.is_empty() && partition.held.is_empty();
-        self.idle = self.idle + usize::from(idle) - usize::from(partition.idle);
-        partition.idle = idle;
-    }
-
-    /// All partitions must be tidy.
-    #[inline]
-    pub fn free_idle(&mut self) {
-        if self.idle >= IDLE_PARTITIONS_MIN && self.idle > self.count / 2 {
-            let idle = self.table.iter().filter(|(_, partition)| partition.idle).map(|(number, _)| number);
-            idle.collect::<Vec<_>>().into_iter().for_each(|number| drop(self.table.remove(number)));
-            self.count -= std::mem::take(&mut self.idle);
-        }
+    /// Whether a new partition would do as well.
+    pub fn is_idle(&self) -> bool {
+        self.partial.is_empty() && self.waiting.is_empty() && self.recent.is_empty() && self.held.is_empty()
     }
 }

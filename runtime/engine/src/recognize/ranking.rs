@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use tickweir_compiler::plan::{Recognize, Skip};
+use tickweir_compiler::plan::{Automaton, Recognize, Skip};
 
 use super::matcher::Found;
 use super::partition::Partition;
@@ -30,7 +30,7 @@ pub(super) fn choose_starts(plan: &Recognize, partitions: &KeyTable<Partition>, 
         }
         let trail = &partitions[first.partition].trail;
         let better = |best: usize, rival: usize| {
-            if beats(plan, trail, &found[rival].path, &found[best].path) { rival } else { best }
+            if path_beats(plan, trail, &found[rival].path, &found[best].path) { rival } else { best }
         };
         let best = rivals.clone().skip(1).fold(rivals.start, better);
         if plan.skip == Skip::PastLastRow {
@@ -43,12 +43,21 @@ pub(super) fn choose_starts(plan: &Recognize, partitions: &KeyTable<Partition>, 
     found.truncate(kept);
 }
 
-/// Esper's rule: a match replaces the best so far if it has more rows at any greedy position.
-fn beats(plan: &Recognize, trail: &Trail, rival: &Path, best: &Path) -> bool {
+fn path_beats(plan: &Recognize, trail: &Trail, rival: &Path, best: &Path) -> bool {
     let rows_at = |path: &Path, wanted: u32| -> u64 {
         trail.runs(path).filter(|(position, _)| *position == wanted).map(|(_, rows)| rows.end - rows.start).sum()
     };
-    trail.runs(rival).any(|(position, _)| {
-        plan.automaton.positions[position as usize].greedy && rows_at(rival, position) > rows_at(best, position)
-    })
+    let positions = trail.runs(rival).map(|(position, _)| position);
+    beats(&plan.automaton, positions, |position| (rows_at(rival, position), rows_at(best, position)))
+}
+
+/// Esper's rule: a match replaces the best so far if it has more rows at any greedy position. `rows_at` gives the
+/// rows of each at one of the rival's `positions`.
+pub(super) fn beats(
+    automaton: &Automaton,
+    positions: impl Iterator<Item = u32>,
+    rows_at: impl Fn(u32) -> (u64, u64),
+) -> bool {
+    let greedy = positions.filter(|position| automaton.positions[*position as usize].greedy);
+    greedy.map(rows_at).any(|(rival, best)| rival > best)
 }

@@ -3,13 +3,13 @@
 mod keeper;
 mod triggered;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::catalog::{Definition, Kind};
-use tickweir_compiler::plan::{Index, IndexShape, Key, Lookup, SharedKey, TableShape};
+use tickweir_compiler::plan::{InPlace, Index, IndexShape, Key, Lookup, SharedKey, TableShape};
 use tickweir_vm::intrinsics::structure::Cell;
-use tickweir_vm::{Fault, Row, Value};
+use tickweir_vm::{Fault, Frame, Row, Value};
 
 pub(crate) use self::keeper::{Keeper, update_istream};
 pub(crate) use self::triggered::Triggered;
@@ -117,10 +117,20 @@ impl Store {
 
     // Tables
 
-    #[inline]
-    pub fn by_primary_key(&self, key: Probe<'_>) -> Option<Row> {
+    #[inline(always)]
+    pub fn by_primary_key(&self, key: Probe<'_>) -> Option<Ref<'_, Row>> {
         let rows = self.rows.borrow();
-        rows.first_with_key(self.primary.as_ref()?, key).cloned()
+        let number = rows.first_with_key(self.primary.as_ref()?, key)?;
+        Some(Ref::map(rows, |rows| &rows[number]))
+    }
+
+    /// Whether that was all there is to do for this trigger. Otherwise nothing has changed.
+    #[inline(always)]
+    fn update_in_place(&self, cx: Cx<'_>, plan: &InPlace, trigger: &Row) -> bool {
+        let (mut rows, key) = (self.rows.borrow_mut(), Probe::of_columns(trigger.values(), &plan.key));
+        let Some(primary) = &self.primary else { return false };
+        let Some(row) = rows.unindexed_mut(primary, key) else { return false };
+        plan.kernel.run(&mut Frame { row: Some(trigger), saved: row.make_mut(), ..cx.frame() }) == Ok(true)
     }
 
     /// A row to store, with these values and empty aggregates.
@@ -143,7 +153,8 @@ impl Store {
 
     /// The row with this primary key, which is added if it is missing.
     pub fn aggregation_row(&self, key: &[Value]) -> Option<Row> {
-        self.by_primary_key(Probe::Values(key)).or_else(|| {
+        let known = self.by_primary_key(Probe::Values(key)).as_deref().cloned();
+        known.or_else(|| {
             let table = self.table()?;
             let mut row = self.table_row(table, &[]);
             table.primary_key.iter().zip(key).for_each(|(slot, value)| row.make_mut()[*slot as usize] = value.clone());

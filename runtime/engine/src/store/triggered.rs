@@ -48,7 +48,16 @@ impl Triggered {
         numbers
     }
 
+    #[inline(always)]
     fn act(&mut self, cx: Cx<'_>, trigger: &Row) {
+        match &self.plan.in_place {
+            Some(plan) if !cx.has_listeners() && cx.store(plan.table).update_in_place(cx, plan, trigger) => {}
+            _ => self.take_action(cx, trigger),
+        }
+    }
+
+    #[inline(never)]
+    fn take_action(&mut self, cx: Cx<'_>, trigger: &Row) {
         let other = [trigger.clone().into(), Value::NULL];
         match &self.plan.action {
             Action::Select { store, lookup, results, delivery, delete } => {
@@ -212,8 +221,7 @@ impl Merging<'_> {
 
 impl Operator for Triggered {
     fn start(&mut self, cx: Cx<'_>) {
-        self.filter =
-            self.plan.filter.as_ref().map(|filter| cx.add_filter(filter, None, Port::own(0))).unwrap_or_default();
+        self.filter = self.plan.filter.as_ref().map(|filter| cx.add_filter(filter, Port::own(0))).unwrap_or_default();
         if let Action::Select { store, lookup, .. } | Action::Merge { store, lookup: Some(lookup), .. } =
             &self.plan.action
         {

@@ -32,7 +32,6 @@ use self::sorted::{Sorted, TimeOrder};
 use self::unique::Unique;
 pub use self::user::UserWindow;
 pub(crate) use self::user::UserWindows;
-use crate::collections::Probe;
 use crate::input::Updates;
 use crate::instance::Cx;
 
@@ -56,11 +55,6 @@ pub(crate) trait Window {
     /// Answers `prev` or one of its kin for `row`, which has just entered. An outer join may have no such row.
     fn previous(&self, _cx: Cx<'_>, _row: Option<&Row>, _kind: Previous, _index: usize) -> Value {
         Value::NULL
-    }
-
-    /// The row that a lone `#unique` window holds for a key.
-    fn with_key(&self, _key: Probe<'_>) -> Option<&Row> {
-        None
     }
 
     /// Whether a new window would do just as well, so that `#groupwin` may free this one.

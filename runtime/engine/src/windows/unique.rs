@@ -4,7 +4,7 @@ use tickweir_compiler::plan::Key;
 use tickweir_vm::Row;
 
 use super::Window;
-use crate::collections::{KeyTable, Probe};
+use crate::collections::KeyTable;
 use crate::input::Updates;
 use crate::instance::Cx;
 
@@ -45,10 +45,6 @@ impl Window for Unique {
 
     fn rows(&self, _: Cx<'_>, _: &dyn Fn() -> Vec<Row>) -> Vec<Row> {
         self.rows.iter().map(|(_, row)| row.clone()).collect()
-    }
-
-    fn with_key(&self, key: Probe<'_>) -> Option<&Row> {
-        self.rows.get(key)
     }
 
     fn is_blank(&self) -> bool {

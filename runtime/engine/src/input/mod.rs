@@ -1,81 +1,20 @@
 //! A stream at run time: its origin, then its contained events, then its views.
 
-use std::cell::{Cell, OnceCell, RefCell};
+mod delta;
+mod shortcut;
+
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 
 use tickweir_compiler::plan::{self, Origin, Previous, Request, UseId};
 use tickweir_vm::{Fault, Row, Value};
 
+pub(crate) use self::delta::{Delta, Updates};
+use self::shortcut::Shortcut;
 use crate::collections::Probe;
 use crate::dispatch::{FilterHandle, TimerId};
 use crate::instance::{Cx, Instance, Port, Signal};
-use crate::pattern::Matcher;
+use crate::pattern::{Funnel, Matcher};
 use crate::windows::{self, Prior, Window};
-
-/// Rows that enter and rows that leave, in one step.
-#[derive(Clone, Default)]
-pub(crate) struct Delta {
-    pub entering: Vec<Row>,
-    pub leaving: Vec<Row>,
-}
-
-impl Delta {
-    pub fn merged<'a>(deltas: impl IntoIterator<Item = &'a Delta>) -> Delta {
-        let mut all = Delta::default();
-        deltas.into_iter().for_each(|delta| all.append(delta));
-        all
-    }
-
-    pub fn append(&mut self, other: &Delta) {
-        self.entering.extend_from_slice(&other.entering);
-        self.leaving.extend_from_slice(&other.leaving);
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.entering.is_empty() && self.leaving.is_empty()
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.entering.clear();
-        self.leaving.clear();
-    }
-}
-
-/// The deltas that a window posts, in buffers that are reused.
-#[derive(Default)]
-pub(crate) struct Updates {
-    deltas: Vec<Delta>,
-    posted: usize,
-}
-
-impl Updates {
-    /// Begins a delta. It is passed on even if it stays empty.
-    #[inline]
-    pub fn post(&mut self) -> &mut Delta {
-        if self.posted == self.deltas.len() {
-            self.deltas.push(Delta::default());
-        }
-        self.posted += 1;
-        &mut self.deltas[self.posted - 1]
-    }
-
-    /// Takes back the last delta if it has no rows.
-    #[inline]
-    pub fn retract_if_empty(&mut self) {
-        self.posted -= usize::from(self.posted().last().is_some_and(Delta::is_empty));
-    }
-
-    #[inline]
-    pub fn posted(&self) -> &[Delta] {
-        &self.deltas[..self.posted]
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.deltas[..std::mem::take(&mut self.posted)].iter_mut().for_each(Delta::clear);
-    }
-}
 
 /// The token of the views' timer, and of the variables that they follow. A pattern may use every other.
 const VIEWS: u64 = u64::MAX;
@@ -97,6 +36,8 @@ type Contents = hashbrown::HashMap<usize, Vec<Row>>;
 enum Feed {
     Stopped,
     Filter(FilterHandle),
+    Shortcut(FilterHandle, Box<Shortcut>),
+    Funnel(Box<Funnel>),
     Pattern(Box<Matcher>),
     Consumer(u64),
 }
@@ -134,7 +75,13 @@ impl Input {
             self.prior.get_or_init(|| Box::new(RefCell::new(Prior::new(self.prior_distances(cx), retains))));
         }
         *self.feed.borrow_mut() = match &plan.origin {
-            Origin::Filter(filter) => Feed::Filter(cx.add_filter(filter, None, self.port(0))),
+            Origin::Filter(filter) if let Some(shortcut) = &plan.shortcut => {
+                Feed::Shortcut(cx.add_filter(filter, self.port(0)), Box::new(Shortcut::new(shortcut)))
+            }
+            Origin::Filter(filter) => Feed::Filter(cx.add_filter(filter, self.port(0))),
+            Origin::Pattern(pattern) if let Some(funnel) = Funnel::start(cx, pattern, self.port(0)) => {
+                Feed::Funnel(Box::new(funnel))
+            }
             Origin::Pattern(pattern) => Feed::Pattern(Box::new(Matcher::start(cx, pattern, self.port(0), None))),
             Origin::Window { window, .. } => Feed::Consumer(cx.store(*window).consumers.add(cx, self.port(0))),
         };
@@ -156,10 +103,30 @@ impl Input {
         self.followed.take().iter().for_each(|(variable, serial)| cx.variable(*variable).consumers.remove(*serial));
         self.timer.take().inspect(|(_, timer)| cx.cancel(*timer));
         match (self.feed.replace(Feed::Stopped), &self.plan(cx).origin) {
-            (Feed::Filter(handle), _) => cx.remove_filter(handle),
+            (Feed::Filter(handle) | Feed::Shortcut(handle, _), _) => cx.remove_filter(handle),
+            (Feed::Funnel(mut funnel), _) => funnel.stop(cx),
             (Feed::Pattern(mut matcher), _) => matcher.stop(cx),
             (Feed::Consumer(serial), Origin::Window { window, .. }) => cx.store(*window).consumers.remove(serial),
             _ => {}
+        }
+    }
+
+    /// As `receive`, but quicker for the feeds that most events pass through without a result.
+    #[inline(never)]
+    pub fn receive_event(&self, cx: Cx<'_>, instance: &Instance, token: u64, event: &Row) {
+        let mut feed = self.feed.borrow_mut();
+        match &mut *feed {
+            Feed::Shortcut(_, shortcut) => {
+                if let Some(row) = shortcut.take(cx, event) {
+                    drop(feed);
+                    self.push(cx, instance, &[row], &[]);
+                }
+            }
+            Feed::Funnel(funnel) => funnel.offer(cx, token, event),
+            _ => {
+                drop(feed);
+                self.receive(cx, instance, token, Signal::Event(event));
+            }
         }
     }
 
@@ -177,11 +144,11 @@ impl Input {
                 self.window.borrow_mut().iter_mut().for_each(|window| window.reconsider(cx));
                 self.rearm(cx);
             }
-            (Signal::Event(_) | Signal::Timer, Origin::Pattern(_)) => {
-                if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
-                    matcher.signal(cx, token, signal);
-                }
-            }
+            (Signal::Event(_) | Signal::Timer, Origin::Pattern(_)) => match &mut *self.feed.borrow_mut() {
+                Feed::Pattern(matcher) => matcher.signal(cx, token, signal),
+                Feed::Funnel(funnel) => funnel.expire(cx, token),
+                _ => {}
+            },
             (Signal::Event(row), _) if plan.contained.is_none() => {
                 self.push(cx, instance, std::slice::from_ref(row), &[])
             }
@@ -207,9 +174,14 @@ impl Input {
     /// Passes on a pattern's matches, once the turn has given it all of its signals.
     #[inline]
     pub fn settle(&self, cx: Cx<'_>, instance: &Instance) {
-        if let Feed::Pattern(matcher) = &mut *self.feed.borrow_mut() {
-            matcher.settle_in_batches(cx, |found| self.push(cx, instance, found, &[]));
-        }
+        let mut feed = self.feed.borrow_mut();
+        let (found, batched) = match (&mut *feed, &self.plan(cx).origin) {
+            (Feed::Pattern(matcher), Origin::Pattern(plan)) => (matcher.end_turn(cx), plan.batched),
+            (Feed::Funnel(funnel), Origin::Pattern(plan)) => (funnel.found(), plan.batched),
+            _ => return,
+        };
+        found.chunks(if batched { usize::MAX } else { 1 }).for_each(|batch| self.push(cx, instance, batch, &[]));
+        found.clear();
     }
 
     /// The rows that meet a named window consumer's condition, or the events that they contain.
@@ -235,7 +207,7 @@ impl Input {
         changes
     }
 
-    #[inline]
+    #[inline(never)]
     fn push(&self, cx: Cx<'_>, instance: &Instance, entering: &[Row], leaving: &[Row]) {
         if entering.is_empty() && leaving.is_empty() {
             return;
@@ -268,7 +240,7 @@ impl Input {
         instance: &Instance,
         change: impl FnOnce(Option<&mut Box<dyn Window>>, &mut Updates),
     ) {
-        let (plan, mut updates) = (self.plan(cx), cx.core.spare_updates.take());
+        let (plan, mut updates) = (self.plan(cx), cx.core.spare_updates.take().unwrap_or_default());
         change(self.window.borrow_mut().as_mut(), &mut updates);
         self.rearm(cx);
         for delta in updates.posted() {
@@ -276,7 +248,7 @@ impl Input {
             instance.read(cx, plan.reader, delta);
         }
         updates.clear();
-        cx.core.spare_updates.set(updates);
+        cx.core.spare_updates.set(Some(updates));
     }
 
     /// A deadline that has saturated never comes.
@@ -306,10 +278,15 @@ impl Input {
         }
     }
 
-    /// As [`Window::with_key`].
-    #[inline]
-    pub fn with_key(&self, key: Probe<'_>) -> Option<Row> {
-        self.window.borrow().as_ref()?.with_key(key).cloned()
+    /// The last event with this key, where that is all that the stream keeps.
+    #[inline(always)]
+    pub fn latest(&self, key: Probe<'_>) -> Option<Ref<'_, Row>> {
+        Ref::filter_map(
+            self.feed.borrow(),
+            #[inline(always)]
+            |feed| if let Feed::Shortcut(_, shortcut) = feed { shortcut.latest(key) } else { None },
+        )
+        .ok()
     }
 
     /// A leaving row has no place in the window, and so no rows before it.

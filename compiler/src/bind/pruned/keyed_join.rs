@@ -2,18 +2,18 @@
 //!
 //! The other rows come from `#unique` windows or tables by their keys, so no tuple is built and no second index kept.
 
-use super::Binder;
-use super::input::{From, Rows};
-use super::kernels::in_row;
-use super::results::{Clauses, Sources};
+use crate::bind::Binder;
+use crate::bind::input::{From, Rows};
+use crate::bind::kernels::in_row;
+use crate::bind::results::{Clauses, Sources};
 use crate::catalog::Kind;
 use crate::ir::{Expr, Var};
-use crate::plan::{InputId, JoinStream, Key, Request, View};
+use crate::plan::{Input, InputId, JoinStream, Key, Reader, Request, Shortcut, View};
 use crate::syntax::ast;
 
 impl Binder<'_> {
     /// If the inner join on `conditions` is such a one, rewrites it, and gives the input that it then reads.
-    pub(super) fn keyed_join(
+    pub(in crate::bind) fn keyed_join(
         &mut self,
         select: &ast::Select<'_>,
         (froms, streams): (&[From], &[JoinStream]),
@@ -25,8 +25,9 @@ impl Binder<'_> {
             JoinStream::Unidirectional(input) => Some((&froms[position], *input)),
             _ => None,
         })?;
-        let unviewed = self.statement.inputs[input.0 as usize].view.is_none();
-        (unviewed && !clauses.is_aggregated() && self.prunable_stream(select, input).is_ok()).then_some(())?;
+        let own = &self.statement.inputs[input.0 as usize];
+        let unviewed = own.is_plain_filter() && own.view.is_none();
+        (unviewed && !clauses.is_aggregated() && self.prunable_select(select).is_ok()).then_some(())?;
 
         let mut placement = in_row(start.var).to_vec();
         let mut required = Vec::new();
@@ -37,6 +38,11 @@ impl Binder<'_> {
             required.push(Expr::var(from.var, row.ty.clone()).is_null().not());
             placement.push((from.var, row));
         }
+        for joined in self.statement.inputs.iter_mut().filter(|input| matches!(input.reader, Reader::Stream(_))) {
+            if let Some(View::Unique(Key::Columns(columns))) = joined.view.take() {
+                joined.shortcut = Some(Shortcut::Latest(columns));
+            }
+        }
         self.note(|| "a join that finds each other stream's one row by its key".to_owned());
         clauses.filter = Some(Expr::and([&required[..], conditions, clauses.filter.as_slice()].concat()));
         sources.placement = placement;
@@ -46,8 +52,10 @@ impl Binder<'_> {
     /// The only row of `from` that can meet the conditions, if they give its whole key from the `known` streams.
     fn row_by_key(&mut self, from: &From, conditions: &[Expr], known: &[Var]) -> Option<Expr> {
         let (request, columns) = match &from.rows {
-            Rows::Pushed(input) => match &self.statement.inputs[input.0 as usize].view {
-                Some(View::Unique(Key::Columns(columns))) => (Request::UniqueRow(*input), columns.to_vec()),
+            Rows::Pushed(input) => match &self.statement.inputs[input.0 as usize] {
+                plan @ Input { view: Some(View::Unique(Key::Columns(columns))), .. } if plan.is_plain_filter() => {
+                    (Request::UniqueRow(*input), columns.to_vec())
+                }
                 _ => return None,
             },
             Rows::Stored(store, _) => match &self.statement.uses[store.0].kind {

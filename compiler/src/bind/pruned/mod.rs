@@ -1,5 +1,9 @@
 //! Decides whether a `select` can do without whole rows in its window, and plans it so if it can.
 
+mod beside;
+mod keyed_join;
+mod partitioned;
+
 use tickweir_vm::Period;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
@@ -9,7 +13,7 @@ use super::projection::outputs;
 use super::results::{Clauses, Sources, saved, saving, wants_leaving};
 use crate::ir::{Expr, Var};
 use crate::lower::{Layout, Step};
-use crate::plan::{Delivery, InputId, Pruned, PrunedWindow, Request, Scalar, Source, View};
+use crate::plan::{Delivery, InputId, Origin, Pruned, PrunedWindow, Request, Scalar, Source, View};
 use crate::syntax::ast;
 
 /// What a result is computed from when no row is at hand.
@@ -24,7 +28,8 @@ struct Pruning {
     input: InputId,
     window: PrunedWindow,
     layout: Layout,
-    rowless: Option<Rowless>,
+    /// Whether each row of a full window takes the place of one in its own group.
+    always_replaces: bool,
 }
 
 /// Why the general operators are needed.
@@ -40,8 +45,8 @@ impl Binder<'_> {
         &mut self,
         select: &ast::Select<'_>,
         source: &Source,
-        sources: &Sources,
-        clauses: &Clauses,
+        sources: &mut Sources,
+        clauses: &mut Clauses,
         delivery: Delivery,
     ) -> Result<Pruned, Delivery> {
         match self.prunable(select, source, sources, clauses) {
@@ -53,11 +58,10 @@ impl Binder<'_> {
         }
     }
 
-    /// What can be told without looking at the aggregates.
-    pub(super) fn prunable_stream(&self, select: &ast::Select<'_>, input: InputId) -> Result<(), Reason> {
+    /// What can be told without looking at the streams and the aggregates.
+    fn prunable_select(&self, select: &ast::Select<'_>) -> Result<(), Reason> {
         let draft = &self.statement;
         require(self.compiler.settings.optimise, "optimisation is off")?;
-        require(draft.inputs[input.0 as usize].is_plain_filter(), "its rows do not come straight from a filter")?;
         require(!draft.directives.audited, "it is audited")?;
         require(!wants_leaving(select), "leaving results are wanted")?;
         let reads_history =
@@ -80,10 +84,15 @@ impl Binder<'_> {
         clauses: &Clauses,
     ) -> Result<Pruning, Reason> {
         let &Source::Input(input) = source else { return Err("it does not read exactly one stream") };
-        self.prunable_stream(select, input)?;
+        self.prunable_select(select)?;
+        let stream = &self.statement.inputs[input.0 as usize];
+        let is_recognised = matches!(stream.view, Some(View::Recognize(_)));
+        let only_enters = !matches!(stream.origin, Origin::Window { .. }) && (stream.view.is_none() || is_recognised);
+        let is_projection = only_enters && !clauses.is_aggregated();
+        require(stream.is_plain_filter() || is_projection, "its rows do not come straight from a filter")?;
         require(clauses.keys.iter().all(|key| key.absent.is_none()), "its groups are rolled up")?;
-        let window = pruned_window(self.statement.inputs[input.0 as usize].view.as_ref())
-            .ok_or("its window keeps whole rows")?;
+        let window =
+            pruned_window(stream.view.as_ref().filter(|_| !is_projection)).ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
         let remembers = clauses.aggregates.iter().any(|aggregate| aggregate.function.remembers);
         require(window == PrunedWindow::None || !remembers, "an aggregate remembers rows that have left")?;
@@ -95,24 +104,30 @@ impl Binder<'_> {
         )?;
 
         let layout = Layout::new(&clauses.aggregates, if batched { Leaving::Never } else { sources.leaving }, true);
-        let rowless = match (clauses.per_group, window) {
-            (true, _) => Some(by_keys(clauses, sources.own[0]).ok_or("its results read more of a row than the keys")?),
-            (false, PrunedWindow::None) => None,
-            (false, _) => {
-                Some(by_saved_columns(clauses, sources.own[0], layout.inputs.len()).ok_or("whole rows are selected")?)
-            }
-        };
-        Ok(Pruning { input, window, layout, rowless })
+        rowless(clauses, sources, window, &layout)?;
+        let takes_all =
+            clauses.keys.is_empty() && clauses.filter.is_none() && !layout.inputs.iter().any(Expr::can_fault);
+        Ok(Pruning { input, window, layout, always_replaces: takes_all && matches!(window, PrunedWindow::Length(_)) })
     }
 
     fn plan_pruned(
         &mut self,
-        Pruning { input, window, ref layout, rowless }: Pruning,
-        sources: &Sources,
-        clauses: &Clauses,
+        Pruning { input, window, ref layout, always_replaces }: Pruning,
+        sources: &mut Sources,
+        clauses: &mut Clauses,
         delivery: Delivery,
     ) -> Pruned {
-        let source = self.take_filter(input);
+        let stream = &self.statement.inputs[input.0 as usize];
+        let listens = stream.is_plain_filter() && !matches!(stream.view, Some(View::Recognize(_)));
+        let one_group = listens && clauses.keys.is_empty() && (window == PrunedWindow::None || always_replaces);
+        let plain_insert = delivery.insert.as_ref().is_none_or(|insert| insert.precedence.is_none());
+        let partitions = if one_group && plain_insert { self.all_partitions(clauses) } else { None };
+        let (of_all, partition_key) = partitions.unzip();
+        let source = of_all.or(listens.then(|| self.take_filter(input)));
+        let projects = listens && window == PrunedWindow::None && !clauses.is_aggregated() && partition_key.is_none();
+        let beside = if projects { self.beside(sources, clauses) } else { None };
+        let rowless = rowless(clauses, sources, window, layout).expect("`prunable` has tried it");
+
         let placement = &sources.placement;
         let slides = matches!(window, PrunedWindow::Length(_) | PrunedWindow::Time(_));
         let batched = window.is_batch();
@@ -130,8 +145,6 @@ impl Binder<'_> {
         change.extend(select(&clauses.having, &clauses.result).into_iter().filter(|_| !batched));
         let enter = fused_filter.iter().cloned().map(Step::Require).chain(compute.clone()).chain(change.clone());
         let can_fault = slides && kept.iter().any(Expr::can_fault);
-        let always_replaces =
-            matches!(window, PrunedWindow::Length(_)) && keys.is_empty() && clauses.filter.is_none() && !can_fault;
 
         self.note(|| match window {
             PrunedWindow::None => "no window".to_owned(),
@@ -140,6 +153,8 @@ impl Binder<'_> {
         });
         Pruned {
             source,
+            partition_key,
+            beside,
             window,
             filter: self.condition_kernel(
                 "where",
@@ -198,6 +213,19 @@ fn pruned_window(view: Option<&View>) -> Option<PrunedWindow> {
     })
 }
 
+fn rowless(
+    clauses: &Clauses,
+    sources: &Sources,
+    window: PrunedWindow,
+    layout: &Layout,
+) -> Result<Option<Rowless>, Reason> {
+    Ok(match (clauses.per_group, window) {
+        (true, _) => Some(by_keys(clauses, sources.own[0]).ok_or("its results read more of a row than the keys")?),
+        (false, PrunedWindow::None) => None,
+        (false, _) => Some(by_saved_columns(clauses, sources.own[0], &layout.inputs).ok_or("whole rows are selected")?),
+    })
+}
+
 /// The clauses with `replace` applied, if they then read nothing of the stream.
 fn without_row(
     clauses: &Clauses,
@@ -218,15 +246,18 @@ fn by_keys(clauses: &Clauses, stream: Var) -> Option<Rowless> {
 }
 
 /// Iteration gives a result for each row in the window, so the window keeps the columns that those read.
-fn by_saved_columns(clauses: &Clauses, stream: Var, first: usize) -> Option<Rowless> {
+fn by_saved_columns(clauses: &Clauses, stream: Var, inputs: &[Expr]) -> Option<Rowless> {
     let mut columns = Vec::<Expr>::new();
     let (having, result) = without_row(clauses, stream, |part| {
         let slot = part.column_of(stream)?;
+        if let Some(position) = inputs.iter().position(|input| input.column_of(stream) == Some(slot)) {
+            return Some(Expr::slot(Area::Saved, position, part.ty.clone()));
+        }
         let position = columns.iter().position(|known| known.column_of(stream) == Some(slot)).unwrap_or_else(|| {
             columns.push(part.clone());
             columns.len() - 1
         });
-        Some(Expr::slot(Area::Saved, first + position, part.ty.clone()))
+        Some(Expr::slot(Area::Saved, inputs.len() + position, part.ty.clone()))
     })?;
     Some(Rowless { having, result, columns })
 }

@@ -1,0 +1,207 @@
+//! The filters of one key value. A few are tried one by one; many are found by their first range.
+
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use slab::Slab;
+use smallvec::SmallVec;
+use tickweir_compiler::Settings;
+use tickweir_compiler::plan::SharedKey;
+use tickweir_vm::{Kernel, Row};
+
+use super::Core;
+use crate::collections::{Interval, Ranges, coordinate_of, stored_coordinate_of};
+use crate::instance::{Instance, Port, Signal};
+
+/// Up to this many, trying each filter is quicker than searching their ranges.
+pub(super) const SCANNED_MAX: usize = 16;
+
+pub(super) type Entries = SmallVec<[Entry; 1]>;
+
+#[derive(Default)]
+pub(super) struct Bucket {
+    entries: Entries,
+    ranges: Option<Box<Ranges>>,
+    /// Whether the entries are in the order of their turns, and trying each in its turn is as collecting all first.
+    direct: bool,
+}
+
+pub(super) struct Entry {
+    /// Of the table's first range.
+    pub bounds: Interval,
+    pub residual: Option<Kernel>,
+    /// What the residual reads as `other`.
+    pub other: Option<Row>,
+    pub instance: Rc<Instance>,
+    // The port, in two parts so that it packs with `place`.
+    pub input: u32,
+    pub token: u64,
+    pub serial: u64,
+    pub place: u32,
+    /// Whether it neither affects which other filters an event passes, nor is affected by the statements before it.
+    pub calm: bool,
+}
+
+/// Where an entry is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub route: u32,
+    pub table: u32,
+    pub bucket: u32,
+    pub position: u32,
+    /// The filter's next place; the last names itself.
+    pub next: u32,
+}
+
+pub(super) struct Match {
+    pub instance: Rc<Instance>,
+    pub port: Port,
+    pub serial: u64,
+    /// The event as the supertype that the filter asked for.
+    pub upcast: Option<Row>,
+}
+
+/// The order in which two filters take an event. Each is given by its instance, port and serial.
+#[inline]
+pub(super) fn precedence(settings: &Settings, a: (&Instance, Port, u64), b: (&Instance, Port, u64)) -> Ordering {
+    let within_turn = |(instance, port, serial): (&Instance, Port, u64)| (instance.site.phase(port, settings), serial);
+    if std::ptr::eq(a.0, b.0) { within_turn(a).cmp(&within_turn(b)) } else { a.0.site.order().cmp(&b.0.site.order()) }
+}
+
+impl Bucket {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn insert(&mut self, settings: &Settings, entry: Entry, places: &mut Slab<Place>, spares: &mut Vec<Entries>) {
+        if self.entries.len() == 1
+            && !self.entries.spilled()
+            && let Some(mut roomier) = spares.pop()
+        {
+            roomier.append(&mut self.entries);
+            self.entries = roomier;
+        }
+        places[entry.place as usize].position = self.entries.len() as u32;
+        if self.ranges.is_none() && self.entries.len() >= SCANNED_MAX && entry.bounds != Interval::ALL {
+            let ranges = self.ranges.insert(Box::default());
+            self.entries.iter().for_each(|entry| ranges.insert(entry.bounds, entry.place));
+        }
+        if let Some(ranges) = &mut self.ranges {
+            ranges.insert(entry.bounds, entry.place);
+        }
+        self.entries.push(entry);
+        self.review(settings, places);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, settings: &Settings, position: u32, places: &mut Slab<Place>) {
+        let entry = self.entries.swap_remove(position as usize);
+        if let Some(moved) = self.entries.get(position as usize) {
+            places[moved.place as usize].position = position;
+        }
+        if let Some(ranges) = &mut self.ranges {
+            ranges.remove(entry.bounds, entry.place);
+        }
+        self.review(settings, places);
+    }
+
+    /// Its emptied list, if that is worth keeping.
+    pub fn into_spare(self) -> Option<Entries> {
+        Some(self.entries).filter(Entries::spilled)
+    }
+
+    #[inline]
+    fn review(&mut self, settings: &Settings, places: &mut Slab<Place>) {
+        self.direct = self.entries.len() <= SCANNED_MAX && self.entries.iter().all(|entry| entry.calm);
+        if self.direct && self.entries.len() > 1 {
+            self.put_in_order(settings, places);
+        }
+    }
+
+    fn put_in_order(&mut self, settings: &Settings, places: &mut Slab<Place>) {
+        self.entries.sort_unstable_by(|a, b| {
+            precedence(settings, (&a.instance, a.port(), a.serial), (&b.instance, b.port(), b.serial))
+        });
+        (0..).zip(&self.entries).for_each(|(position, entry)| places[entry.place as usize].position = position);
+        // The results of a statement's partitions must be gathered into one batch.
+        let are_partitions =
+            |a: &Instance, b: &Instance| !std::ptr::eq(a, b) && Rc::ptr_eq(&a.site.deployed, &b.site.deployed);
+        self.direct = !self.entries.windows(2).any(|pair| are_partitions(&pair[0].instance, &pair[1].instance));
+    }
+
+    /// Runs the statements that take `row`, unless the matches must first be collected.
+    #[inline(always)]
+    pub fn deliver_directly(&self, core: &Core, ranges: &SharedKey, row: &Row) -> bool {
+        if !self.direct {
+            return false;
+        }
+        let (x, mut at_work) = (stored_coordinate_of(ranges, row), None::<&Instance>);
+        for entry in &self.entries {
+            if entry.admits(core, row, x) {
+                at_work
+                    .filter(|before| before.is_unsettled() && !std::ptr::eq(*before, &*entry.instance))
+                    .inspect(|before| before.settle(core));
+                entry.instance.deliver(core, entry.port(), Signal::Event(row), false);
+                at_work = Some(&entry.instance);
+            }
+        }
+        at_work.inspect(|last| last.settle(core));
+        true
+    }
+
+    /// Visits the entries whose filters `row` passes.
+    #[inline(always)]
+    pub fn each_admitting(
+        &self,
+        core: &Core,
+        ranges: &SharedKey,
+        places: &Slab<Place>,
+        row: &Row,
+        mut visit: impl FnMut(&Entry),
+    ) {
+        if let Some(tree) = &self.ranges {
+            return self.each_in_range(core, tree, places, row, coordinate_of(ranges, row), &mut visit);
+        }
+        let x = stored_coordinate_of(ranges, row);
+        for entry in &self.entries {
+            if entry.admits(core, row, x) {
+                visit(entry);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn each_in_range(
+        &self,
+        core: &Core,
+        tree: &Ranges,
+        places: &Slab<Place>,
+        row: &Row,
+        x: f64,
+        visit: &mut dyn FnMut(&Entry),
+    ) {
+        let candidates = tree.candidates(x).map(|id| &self.entries[places[id as usize].position as usize]);
+        candidates.filter(|entry| entry.admits(core, row, x)).for_each(visit);
+    }
+}
+
+impl Entry {
+    /// `x` is the row's place in the table's first range.
+    #[inline(always)]
+    fn admits(&self, core: &Core, row: &Row, x: f64) -> bool {
+        let Some(residual) = &self.residual else { return true };
+        !self.bounds.excludes(x)
+            && self.instance.cx(core).passes(Some(residual), row, self.other.as_ref().map_or(&[], Row::values))
+    }
+
+    #[inline(always)]
+    pub fn matched(&self, upcast: Option<Row>) -> Match {
+        Match { instance: self.instance.clone(), port: self.port(), serial: self.serial, upcast }
+    }
+
+    #[inline(always)]
+    fn port(&self) -> Port {
+        Port { input: self.input, token: self.token }
+    }
+}
