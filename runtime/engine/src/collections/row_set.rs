@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 use slab::Slab;
+use smallvec::SmallVec;
 use tickweir_compiler::plan::{Access, IndexShape, Lookup};
 use tickweir_vm::{Row, Value};
 
@@ -18,6 +19,11 @@ pub(crate) struct RowSet {
     rows: Slab<Row>,
     order: List,
     links: Lists,
+    /// For each row, how many were inserted before it.
+    arrivals: Vec<u64>,
+    inserted: u64,
+    /// Whether a row has changed its key, and so may stand behind younger ones in its bucket.
+    has_refiled: bool,
     indexes: Slab<(Index, Rc<()>)>,
     /// By identity; only for the rows that came through `apply`.
     numbers: HashMap<usize, u32>,
@@ -57,6 +63,9 @@ impl RowSet {
             Rc::strong_count(users) > 1
         });
         self.links.push(&mut self.order, number);
+        self.arrivals.resize(self.arrivals.len().max(number as usize + 1), 0);
+        self.arrivals[number as usize] = self.inserted;
+        self.inserted += 1;
         self.rows.insert(row);
         number
     }
@@ -84,6 +93,7 @@ impl RowSet {
         slots.iter().zip(values).for_each(|(slot, value)| std::mem::swap(&mut cells[*slot], value));
         if refiled {
             each_affected(&mut |index| index.insert(number, row));
+            self.has_refiled = true;
         }
         refiled
     }
@@ -131,10 +141,32 @@ impl RowSet {
         self.indexes[index.number].0.shares_key(number)
     }
 
-    /// Visits the rows that a lookup finds, until `visit` returns false. `index` is from [`RowSet::index_for`];
-    /// without it, an index is used only if there happens to be one.
+    /// Visits the rows that a lookup finds, oldest first as a scan would, until `visit` returns false. `index` is from
+    /// [`RowSet::index_for`]; without it, an index is used only if there happens to be one.
     #[inline]
     pub fn find(
+        &self,
+        cx: Cx<'_>,
+        lookup: &Lookup,
+        index: Option<&IndexHandle>,
+        other: &[Value],
+        mut visit: impl FnMut(u32, &Row) -> bool,
+    ) {
+        if lookup.access.alternatives == 1 && lookup.access.shape.ranges.key.width() == 0 && !self.has_refiled {
+            return self.find_in_any_order(cx, lookup, index, other, visit);
+        }
+        let mut found = SmallVec::<[u32; 16]>::new();
+        self.find_in_any_order(cx, lookup, index, other, |number, _| {
+            found.push(number);
+            true
+        });
+        found.sort_unstable_by_key(|number| self.arrivals[*number as usize]);
+        found.into_iter().all(|number| visit(number, &self[number]));
+    }
+
+    /// As [`RowSet::find`], for one that stops early and does not mind which rows it sees.
+    #[inline]
+    pub fn find_in_any_order(
         &self,
         cx: Cx<'_>,
         lookup: &Lookup,
