@@ -1,0 +1,100 @@
+//! The comparisons among our own ways of running a program.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tickweir_cli::step::Answer;
+
+use crate::program::Program;
+use crate::recompute;
+use crate::run::{Outcome, Way, run};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    /// No way may panic.
+    Panic,
+    /// Machine code against the interpreter.
+    Backends,
+    /// Optimisation on against off.
+    Optimisation,
+    /// Running aggregates against their exact values.
+    Recomputation,
+    Peer,
+}
+
+pub enum Verdict {
+    Agrees {
+        /// Whether any rows came of it.
+        gave_rows: bool,
+        /// Whether a step failed, as on an overflow.
+        faulted: bool,
+    },
+    /// Nothing could be compared, for this reason.
+    Discarded(String),
+    Differs(Failure),
+}
+
+pub struct Failure {
+    pub comparison: Comparison,
+    /// The second opinion, for each step up to the one that differs.
+    pub(crate) expected: Vec<Answer>,
+    /// What came of that step instead.
+    pub(crate) instead: String,
+}
+
+impl Verdict {
+    pub(crate) fn agrees(outcomes: &[Outcome]) -> Self {
+        let faulted = outcomes.iter().any(|outcome| outcome.error.is_some());
+        Self::Agrees { gave_rows: outcomes.iter().any(Outcome::has_rows), faulted }
+    }
+}
+
+impl Failure {
+    fn new(comparison: Comparison, expected: &[Outcome], instead: String) -> Self {
+        Self { comparison, expected: expected.iter().map(Outcome::to_answer).collect(), instead }
+    }
+
+    fn between(comparison: Comparison, expected: &[Outcome], got: &[Outcome]) -> Option<Self> {
+        let step = expected.iter().zip(got).position(|(expected, got)| !expected.is_identical(got))?;
+        Some(Self::new(comparison, &expected[..=step], crate::case::lines_of(&got[step].to_answer())))
+    }
+}
+
+pub fn check_own_ways(program: &Program) -> Verdict {
+    catching_panics(|| compare_own_ways(program, true).unwrap_or_else(Verdict::Discarded))
+}
+
+/// All the comparisons that need no machine code.
+pub fn check_interpreted_ways(program: &Program) -> Verdict {
+    catching_panics(|| compare_own_ways(program, false).unwrap_or_else(Verdict::Discarded))
+}
+
+pub(crate) fn catching_panics(check: impl FnOnce() -> Verdict) -> Verdict {
+    catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Verdict::Differs(Failure::new(Comparison::Panic, &[], message.unwrap_or_default().to_owned()))
+    })
+}
+
+/// The slowest way comes last, so that shrinking seldom needs it.
+fn compare_own_ways(program: &Program, with_jit: bool) -> Result<Verdict, String> {
+    let schemas = program.schemas().text();
+    let plain = run(program, &schemas, Way::PLAIN)?;
+    let second = |comparison, expected: &[Outcome], way| {
+        run(program, &schemas, way).map_err(|refusal| Failure::new(comparison, expected, refusal))
+    };
+    let compare = || {
+        let interpreted = second(Comparison::Optimisation, &plain, Way::INTERPRETED)?;
+        // An index spares rows a condition that would have failed on them, so faults may differ, and all after them.
+        let sound = plain.iter().zip(&interpreted).take_while(|(a, b)| a.error.is_none() && b.error.is_none()).count();
+        Failure::between(Comparison::Optimisation, &plain[..sound], &interpreted).map_or(Ok(()), Err)?;
+        if let Err((step, mistake)) = recompute::check(&interpreted) {
+            return Err(Failure::new(Comparison::Recomputation, &interpreted[..=step], mistake));
+        }
+        if with_jit {
+            let native = second(Comparison::Backends, &interpreted, Way::USUAL)?;
+            Failure::between(Comparison::Backends, &interpreted, &native).map_or(Ok(()), Err)?;
+        }
+        Ok(Verdict::agrees(&interpreted))
+    };
+    Ok(compare().unwrap_or_else(Verdict::Differs))
+}
