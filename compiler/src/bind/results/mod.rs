@@ -16,7 +16,7 @@ use crate::Span;
 use crate::ir::{Aggregate, Expr, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Aggregation, Insert, Level, Limit, Results, Scalar};
-use crate::syntax::ast::{self, Selector};
+use crate::syntax::ast::{self, JoinKind, Selector};
 
 /// The rows that the clauses work on.
 pub(super) struct Sources {
@@ -80,7 +80,10 @@ impl<'a> Binder<'a> {
         self.count_copies(clauses.levels.len(), select.span)?;
         let table = select.into_table.map(|name| self.table_target(name, select, clauses)).transpose()?;
         let own_aggregates = if table.is_some() { &[][..] } else { &clauses.aggregates };
-        let layout = Layout::new(own_aggregates, sources.leaving, self.compiler.settings.optimise);
+        // An outer join may withdraw a result that it never gave, which only accumulators guard against.
+        let is_outer = select.from.iter().any(|stream| stream.join.is_some_and(|join| join.kind != JoinKind::Inner));
+        let inline = self.compiler.settings.optimise && (!is_outer || sources.leaving == Leaving::Never);
+        let layout = Layout::new(own_aggregates, sources.leaving, inline);
         let finished = |expr: &Expr, level: &[usize]| {
             let expr = at_level(expr, &clauses.keys, level);
             table.as_ref().map_or(expr.clone(), |table| table.reading_cells(&expr))
