@@ -25,11 +25,15 @@ impl Fault {
     }
 
     /// Runs code of the embedding program, whose panic becomes the fault "`who` panicked".
+    #[inline(always)]
     pub fn catch<T>(who: &str, code: impl FnOnce() -> T) -> Result<T, Self> {
-        catch_unwind(AssertUnwindSafe(code)).map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Self::new(format!("{who} panicked: {}", text.unwrap_or("no message")))
-        })
+        catch_unwind(AssertUnwindSafe(code)).map_err(|panic| Self::of_panic(who, panic))
+    }
+
+    #[cold]
+    fn of_panic(who: &str, panic: Box<dyn std::any::Any + Send>) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Self::new(format!("{who} panicked: {}", text.unwrap_or("no message")))
     }
 
     pub fn message(&self) -> &str {

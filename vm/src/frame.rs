@@ -1,8 +1,6 @@
 //! Everything that one run of a kernel can see.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use crate::bytecode::{Area, Callee};
+use crate::bytecode::{Area, Callee, Needs};
 use crate::{Fault, Row, State, Value, View};
 
 /// Answers a kernel's questions about what lies outside its frame: the clock, variables, subqueries.
@@ -50,6 +48,13 @@ impl<'a> Frame<'a> {
         Frame { row, other, params, saved, out, state, group, host }
     }
 
+    /// This frame for a shorter while. A cold path takes it in place of this one, which can then stay in registers.
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Frame<'_> {
+        let (saved, out, state) = (&mut *self.saved, &mut *self.out, self.state.as_deref_mut());
+        Frame { saved, out, state, ..*self }
+    }
+
     pub(crate) fn area(&self, area: Area) -> &[Value] {
         match area {
             Area::Row => self.row.map_or(&[], Row::values),
@@ -60,19 +65,54 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// Where the group's words begin, if the frame has all that a program needs.
+    #[inline(always)]
+    pub(crate) fn first_word(&self, needs: &Needs) -> Option<usize> {
+        let holds = |area: Area, length: usize| length >= needs.slots[area as usize] as usize;
+        let first = self.group as usize * needs.words as usize;
+        let fits = self.row.map_or(!needs.row, |row| holds(Area::Row, row.values().len()))
+            && holds(Area::Other, self.other.len())
+            && holds(Area::Params, self.params.len())
+            && holds(Area::Saved, self.saved.len())
+            && holds(Area::Out, self.out.len())
+            && self.state.as_ref().map_or(needs.words == 0, |state| first + needs.words as usize <= state.len());
+        fits.then_some(first)
+    }
+
+    #[inline(always)]
+    pub(crate) fn surroundings(&mut self) -> Surroundings<'_> {
+        Surroundings { params: self.params, state: self.state.as_deref_mut(), group: self.group, host: self.host }
+    }
+
+    #[cold]
+    pub(crate) fn mismatch() -> Fault {
+        Fault::new("a kernel was given a frame that does not fit it")
+    }
+}
+
+/// The parts of a frame that calls reach.
+pub(crate) struct Surroundings<'a> {
+    pub params: &'a [Value],
+    pub state: Option<&'a mut State>,
+    pub group: u32,
+    pub host: &'a dyn Host,
+}
+
+impl Surroundings<'_> {
     /// Both back ends make every call through here. A panic becomes a fault, so it never unwinds through machine code.
     #[inline(always)]
-    pub(crate) fn invoke(&mut self, callee: Callee, arguments: &[Value]) -> Result<Value, Fault> {
-        catch_unwind(AssertUnwindSafe(|| match callee {
+    pub fn invoke(&mut self, callee: Callee, arguments: &[Value]) -> Result<Value, Fault> {
+        Fault::catch("a function", || match callee {
             Callee::Function(slot) => match self.params.get(slot as usize).map(Value::view) {
                 Some(View::Function(function)) => function.call(arguments),
-                _ => Err(Self::mismatch()),
+                _ => Err(Frame::mismatch()),
             },
             Callee::Host(request) => self.host.ask(request, arguments),
             Callee::Enter(index) | Callee::Leave(index) | Callee::Read(index) => {
                 let state = self.state.as_deref_mut();
-                let accumulator =
-                    state.and_then(|state| state.accumulator(self.group as usize, index)).ok_or_else(Self::mismatch)?;
+                let accumulator = state
+                    .and_then(|state| state.accumulator(self.group as usize, index))
+                    .ok_or_else(Frame::mismatch)?;
                 match callee {
                     Callee::Enter(_) => accumulator.enter(arguments),
                     Callee::Leave(_) => accumulator.leave(arguments),
@@ -80,15 +120,13 @@ impl<'a> Frame<'a> {
                 }
                 Ok(Value::NULL)
             }
-        }))
-        .unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Fault::new(format!("a function panicked: {}", text.unwrap_or("no message"))))
         })
+        .flatten()
     }
 
-    #[cold]
-    pub(crate) fn mismatch() -> Fault {
-        Fault::new("a kernel was given a frame that does not fit it")
+    /// As [`State::contend`], for the current group.
+    #[inline(always)]
+    pub fn contend(&mut self, queue: u32, rank: i64, remove: bool) -> Option<i64> {
+        self.state.as_deref_mut()?.contend(self.group as usize, queue as usize, rank, remove)
     }
 }

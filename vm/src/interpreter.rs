@@ -7,7 +7,7 @@ use crate::{Fault, Frame, Pair, State, Value};
 
 #[cold]
 pub(crate) fn run(program: &Program, frame: &mut Frame<'_>) -> Result<bool, Fault> {
-    let base = first_word(program, frame).ok_or_else(Frame::mismatch)?;
+    let base = frame.first_word(&program.needs).ok_or_else(Frame::mismatch)?;
     let mut ints: SmallVec<[i64; 16]> = smallvec![0; program.sizes.ints as usize];
     let mut floats: SmallVec<[f64; 16]> = smallvec![0.0; program.sizes.floats as usize];
     let mut values: SmallVec<[Value; 16]> = smallvec![Value::NULL; program.sizes.values as usize];
@@ -101,7 +101,7 @@ pub(crate) fn run(program: &Program, frame: &mut Frame<'_>) -> Result<bool, Faul
             Op::Call { dst, callee, ref arguments } => {
                 let arguments: SmallVec<[Value; 4]> =
                     arguments.iter().map(|register| value!(register).clone()).collect();
-                value!(dst) = frame.invoke(callee, &arguments)?;
+                value!(dst) = frame.surroundings().invoke(callee, &arguments)?;
             }
 
             Op::GetWord { dst, word } => int!(dst) = state(frame).words()[base + word.index()] as i64,
@@ -117,23 +117,11 @@ pub(crate) fn run(program: &Program, frame: &mut Frame<'_>) -> Result<bool, Faul
             Op::GetExact { high, low, words } => {
                 Pair { high: float!(high), low: float!(low) } = state(frame).read_exact(base + words.index());
             }
+            Op::Contend { dst, queue, rank, remove } => {
+                int!(dst) = frame.surroundings().contend(queue, int!(rank), remove).ok_or_else(Frame::mismatch)?;
+            }
         }
     }
-}
-
-/// Where the group's words begin, if the frame has all that the program needs.
-fn first_word(program: &Program, frame: &mut Frame<'_>) -> Option<usize> {
-    let needs = &program.needs;
-    let areas_fit = Area::ALL.iter().all(|area| frame.area(*area).len() >= needs.slots[*area as usize] as usize);
-    if !areas_fit || (needs.row && frame.row.is_none()) {
-        return None;
-    }
-    if !needs.words {
-        return Some(0);
-    }
-    let stride = program.sizes.words as usize;
-    let base = frame.group as usize * stride;
-    (base + stride <= frame.state.as_mut()?.words().len()).then_some(base)
 }
 
 fn state<'a>(frame: &'a mut Frame<'_>) -> &'a mut State {

@@ -22,6 +22,7 @@ pub struct LinkError(pub(crate) String);
 #[derive(Clone)]
 pub struct Kernel(Rc<Code>);
 
+#[repr(C)]
 struct Code {
     native: OnceCell<jit::Native>,
     program: Program,
@@ -38,7 +39,7 @@ impl Kernel {
     pub fn run(&self, frame: &mut Frame<'_>) -> Result<bool, Fault> {
         match self.0.native.get() {
             Some(native) => native.run(frame),
-            None => interpreter::run(&self.0.program, frame),
+            None => interpreter::run(&self.0.program, &mut frame.reborrow()),
         }
     }
 

@@ -211,8 +211,13 @@ impl Row {
     }
 
     #[inline]
+    pub(crate) fn address(&self) -> usize {
+        self.0.as_ptr().expose_provenance()
+    }
+
+    #[inline]
     pub(crate) fn into_address(self) -> usize {
-        ManuallyDrop::new(self).0.as_ptr().expose_provenance()
+        ManuallyDrop::new(self).address()
     }
 
     /// # Safety

@@ -1,8 +1,8 @@
 //! The running aggregates of a statement's groups.
 
-use std::mem::offset_of;
 use std::rc::Rc;
 
+use crate::accumulators::Contenders;
 use crate::exact::Spill;
 use crate::{ExactSum, Fault, Pair, Value};
 
@@ -31,6 +31,8 @@ pub struct AccumulatorFactory {
 #[derive(Clone, Default)]
 pub struct StateLayout {
     pub words: usize,
+    /// Each finds the least of the ranks that enter and leave it in order.
+    pub queues: usize,
     pub accumulators: Vec<AccumulatorFactory>,
 }
 
@@ -38,20 +40,19 @@ pub struct StateLayout {
 pub struct State {
     words: Box<[u64]>,
     layout: Rc<StateLayout>,
-    /// Few statements have accumulators or spills, and this keeps the others small.
+    /// Few statements have queues, accumulators or spills, and this keeps the others small.
     rest: Option<Box<Rest>>,
 }
 
 #[derive(Default)]
 struct Rest {
+    queues: Vec<Contenders<i64>>,
     accumulators: Vec<Box<dyn Accumulator>>,
     /// Sums that outgrew their two words, which then hold NaN; by the position of the first word.
     spills: hashbrown::HashMap<usize, (Pair, Box<Spill>)>,
 }
 
 impl State {
-    pub(crate) const WORDS_OFFSET: i32 = offset_of!(State, words) as i32;
-
     pub fn new(layout: &Rc<StateLayout>) -> Self {
         Self { words: Box::default(), layout: layout.clone(), rest: None }
     }
@@ -62,6 +63,10 @@ impl State {
             let mut words = std::mem::take(&mut self.words).into_vec();
             words.resize(groups.next_power_of_two() * self.layout.words, 0);
             self.words = words.into();
+        }
+        if self.layout.queues > 0 {
+            let queues = &mut self.rest.get_or_insert_default().queues;
+            queues.resize_with(queues.len().max(groups * self.layout.queues), Contenders::default);
         }
         let factories = &self.layout.accumulators;
         if !factories.is_empty() {
@@ -79,6 +84,7 @@ impl State {
             let factories = &self.layout.accumulators;
             let own = rest.accumulators[group * factories.len()..].iter_mut().zip(factories);
             own.filter(|(_, factory)| !factory.spans_groups).for_each(|(accumulator, _)| accumulator.clear());
+            rest.queues[group * self.layout.queues..][..self.layout.queues].iter_mut().for_each(Contenders::clear);
             if !rest.spills.is_empty() {
                 words.clone().for_each(|word| drop(rest.spills.remove(&word)));
             }
@@ -92,8 +98,28 @@ impl State {
         crate::prefetch(&*self.words);
     }
 
+    /// In words.
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    #[inline(always)]
     pub(crate) fn words(&mut self) -> &mut [u64] {
         &mut self.words
+    }
+
+    /// Gives the least rank that is then in the queue, or else zero; `None` if there is no such queue.
+    #[inline(always)]
+    pub(crate) fn contend(&mut self, group: usize, queue: usize, rank: i64, remove: bool) -> Option<i64> {
+        let queues = Some(self.layout.queues).filter(|queues| queue < *queues)?;
+        let contenders = self.rest.as_mut()?.queues.get_mut(group * queues + queue)?;
+        if remove {
+            contenders.leave(&rank)
+        } else {
+            contenders.enter(rank)
+        }
+        Some(contenders.least().copied().unwrap_or(0))
     }
 
     #[inline]

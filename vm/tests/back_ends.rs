@@ -82,6 +82,7 @@ fn op(dice: &mut Dice, ahead: Label) -> Op {
         Op::OverflowIf { excess: lhs },
         Op::Call { dst: vd, callee: Callee::Function(dice.roll(3)), arguments: vec![vl, vr] },
         Op::GetWord { dst, word },
+        Op::Contend { dst, queue: 0, rank: lhs, remove },
         Op::SetWord { word, src: lhs },
         Op::Count { word, by: if remove { -1 } else { 1 } },
         Op::SumI128 { words: WordPair(2), src: lhs, remove },
@@ -139,7 +140,7 @@ fn observe(kernel: &Kernel, ints: &[i64], floats: &[f64]) -> Vec<(Result<bool, F
     let numbers = ints.iter().map(|x| Value::from(*x)).chain(floats.iter().map(|x| Value::from(*x)));
     let params: Vec<_> =
         [pair.into(), panics.into(), Decimal::new(15, 1).into(), "short".into()].into_iter().chain(numbers).collect();
-    let mut state = State::new(&Rc::new(StateLayout { words: WORDS as usize, accumulators: Vec::new() }));
+    let mut state = State::new(&Rc::new(StateLayout { words: WORDS as usize, queues: 1, accumulators: Vec::new() }));
     state.reserve(2);
     let (mut saved, mut out) = (vec![long(); SLOTS as usize], vec![Value::NULL; (SLOTS + 4 * REGISTERS) as usize]);
     let run = |_| {

@@ -1,6 +1,7 @@
 //! Where each aggregate's state lies, and the ops that update and read it.
 //!
-//! Counts and sums are kept in words whatever the window; so are the extremes and ends of rows that never leave.
+//! Counts and sums are kept in words whatever the window; so are the extremes of rows that leave in order, and the
+//! ends of rows that never leave.
 //! Aggregates of the same input share those words. Everything else is a call to an accumulator.
 
 use std::rc::Rc;
@@ -43,6 +44,10 @@ enum TallyKind {
     Squares,
     /// A word that says whether there is a value yet, then the value.
     Keep(Inline),
+    /// The least rank in a queue. For the `greatest`, ranks are inverted.
+    Contest {
+        greatest: bool,
+    },
 }
 
 struct Call {
@@ -56,6 +61,7 @@ enum Reading {
     Sum { count: u32, sum: Tally },
     Mean { count: u32, sum: Tally },
     Kept(u32),
+    Winner { count: u32, least: u32, greatest: bool },
     Deviation { count: u32, sum: u32, squares: u32 },
     Accumulator(u32),
 }
@@ -95,10 +101,11 @@ impl Layout {
         self.tallies.iter().copied().find(|known| (known.kind, known.input) == (kind, input)).unwrap_or_else(|| {
             let tally = Tally { kind, input, word: self.state.words as u32 };
             self.state.words += match kind {
-                TallyKind::Count => 1,
+                TallyKind::Count | TallyKind::Contest { .. } => 1,
                 TallyKind::IntSum | TallyKind::FloatSum | TallyKind::Keep(_) => 2,
                 TallyKind::Squares => 4,
             };
+            self.state.queues += usize::from(matches!(kind, TallyKind::Contest { .. }));
             self.tallies.push(tally);
             tally
         })
@@ -106,8 +113,8 @@ impl Layout {
 
     fn in_words(&mut self, aggregate: &Aggregate, leaving: Leaving) -> Option<Reading> {
         let inline = aggregate.function.inline?;
-        let keeps = matches!(inline, Inline::Min | Inline::Max | Inline::First | Inline::Last);
         let takes_nulls = matches!(inline, Inline::First | Inline::Last);
+        let keeps = takes_nulls || (matches!(inline, Inline::Min | Inline::Max) && leaving != Leaving::InOrder);
         if (keeps && leaving != Leaving::Never) || (takes_nulls && aggregate.filter.is_some()) {
             return None;
         }
@@ -127,6 +134,10 @@ impl Layout {
         Some(match inline {
             Inline::Sum => Reading::Sum { count, sum: self.tally(sum, input) },
             Inline::Mean => Reading::Mean { count, sum: self.tally(sum, input) },
+            Inline::Min | Inline::Max => {
+                let greatest = inline == Inline::Max;
+                Reading::Winner { count, least: self.tally(TallyKind::Contest { greatest }, input).word, greatest }
+            }
             Inline::Deviation => Reading::Deviation {
                 count,
                 sum: self.tally(TallyKind::FloatSum, input).word,
@@ -205,7 +216,29 @@ impl Lowering<'_> {
                 self.emit(Op::SumExact { words: WordPair(tally.word + 2), src: lost, remove });
             }
             TallyKind::Keep(_) => self.keep(tally, Some(number)),
+            TallyKind::Contest { greatest } => self.contend(tally, greatest, number, remove),
         }
+    }
+
+    fn contend(&mut self, tally: Tally, greatest: bool, number: Number, remove: bool) {
+        let is_earlier = |other: &&Tally| matches!(other.kind, TallyKind::Contest { .. }) && other.word < tally.word;
+        let (queue, rank) = (self.layout.tallies.iter().filter(is_earlier).count() as u32, self.rank(number));
+        let rank = self.inverted_if(greatest, rank);
+        self.block(|this, to| {
+            // Any rank but the least has already been dropped from the queue by the time that it leaves.
+            if remove {
+                let least = this.word(tally.word);
+                let condition = this.new_int(|dst| Op::CompareI64 { dst, test: Test::Equal, lhs: rank, rhs: least });
+                this.emit(Op::JumpUnless { condition, to });
+            }
+            let src = this.new_int(|dst| Op::Contend { dst, queue, rank, remove });
+            this.emit(Op::SetWord { word: Word(tally.word), src });
+        });
+    }
+
+    fn inverted_if(&mut self, invert: bool, lhs: IntReg) -> IntReg {
+        let rhs = self.int_constant(-i64::from(invert));
+        self.new_int(|dst| Op::XorI64 { dst, lhs, rhs })
     }
 
     fn word(&mut self, word: u32) -> IntReg {
@@ -249,12 +282,17 @@ impl Lowering<'_> {
     /// An integer that orders as the number does in `order by`, with NaN last.
     fn rank(&mut self, number: Number) -> IntReg {
         let (bits, Number::Float(x)) = (self.bits(number), number) else { return self.bits(number) };
-        let (zero, top) = (self.int_constant(0), self.int_constant(i64::MAX));
-        let negative = self.new_int(|dst| Op::CompareI64 { dst, test: Test::Less, lhs: bits, rhs: zero });
-        let flipped = self.new_int(|dst| Op::XorI64 { dst, lhs: bits, rhs: top });
-        let ordered = self.new_int(|dst| Op::SelectI64 { dst, condition: negative, yes: flipped, no: bits });
+        let (ordered, top) = (self.mirrored(bits), self.int_constant(f64::NAN.abs().to_bits() as i64));
         let nan = self.new_int(|dst| Op::CompareF64 { dst, test: Test::NotEqual, lhs: x, rhs: x });
         self.new_int(|dst| Op::SelectI64 { dst, condition: nan, yes: top, no: ordered })
+    }
+
+    /// Negative doubles have larger bits the smaller they are. Applied twice, this changes nothing.
+    fn mirrored(&mut self, bits: IntReg) -> IntReg {
+        let (zero, magnitude) = (self.int_constant(0), self.int_constant(i64::MAX));
+        let negative = self.new_int(|dst| Op::CompareI64 { dst, test: Test::Less, lhs: bits, rhs: zero });
+        let flipped = self.new_int(|dst| Op::XorI64 { dst, lhs: bits, rhs: magnitude });
+        self.new_int(|dst| Op::SelectI64 { dst, condition: negative, yes: flipped, no: bits })
     }
 
     /// Whether the aggregate is read by `read_number`, and not by `read_by_call`.
@@ -262,7 +300,7 @@ impl Lowering<'_> {
         use Reading::*;
         matches!(
             self.layout.readings.get(aggregate),
-            Some(Count(_) | Sum { .. } | Mean { .. } | Kept(_) | Deviation { .. })
+            Some(Count(_) | Sum { .. } | Mean { .. } | Kept(_) | Winner { .. } | Deviation { .. })
         )
     }
 
@@ -294,6 +332,13 @@ impl Lowering<'_> {
                 let condition = self.new_int(|dst| Op::CompareI64 { dst, test: Test::Equal, lhs, rhs });
                 self.emit(Op::JumpUnless { condition, to: null });
                 let bits = self.word(word + 1);
+                self.number_from(bits, ty.is_floating())
+            }
+            Reading::Winner { count, least, greatest } => {
+                nonzero(self, count);
+                let least = self.word(least);
+                let rank = self.inverted_if(greatest, least);
+                let bits = if ty.is_floating() { self.mirrored(rank) } else { rank };
                 self.number_from(bits, ty.is_floating())
             }
             Reading::Deviation { count, sum, squares } => {

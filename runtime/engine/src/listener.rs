@@ -1,7 +1,6 @@
 //! Handing a statement's results to the program.
 
 use std::cell::{Cell, RefCell};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -130,10 +129,8 @@ impl Cx<'_> {
         if self.site.partition.is_some() && self.core.gathered.is_open() {
             return self.core.gathered.add(self, entering, leaving);
         }
-        for (_, listener) in self.site.deployed.listeners.0.borrow_mut().iter_mut() {
-            if catch_unwind(AssertUnwindSafe(|| listener(&Batch { entering, leaving, cx: self }))).is_err() {
-                self.fail(Fault::new("a listener panicked"));
-            }
+        for (_, listener) in self.site.deployed.listeners.0.borrow_mut().as_mut_slice() {
+            self.report(Fault::catch("a listener", || listener(&Batch { entering, leaving, cx: self })));
         }
     }
 }

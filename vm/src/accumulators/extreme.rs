@@ -26,7 +26,7 @@ pub fn first_event(descending: Rc<[bool]>, leaving: Leaving) -> Box<dyn Accumula
 fn first_under<R: Ranking>(ranking: R, leaving: Leaving) -> Box<dyn Accumulator> {
     match leaving {
         Leaving::Never => Box::new(Best { ranking, best: None }),
-        Leaving::InOrder => Box::new(Contenders { ranking, queue: VecDeque::new() }),
+        Leaving::InOrder => Box::new(InOrder { ranking, contenders: Contenders::default() }),
         Leaving::AnyOrder => Box::new(All { ranking, keys: Multiset::new() }),
     }
 }
@@ -56,33 +56,62 @@ impl<R: Ranking> Accumulator for Best<R> {
     }
 }
 
-/// A monotonic queue: a value that a later one beats can never be the result, and is dropped.
-struct Contenders<R: Ranking> {
-    ranking: R,
-    queue: VecDeque<R::Key>,
+/// A monotonic queue: a key that a later one beats can never be the least, and is dropped.
+pub(crate) struct Contenders<K>(VecDeque<K>);
+
+impl<K> Default for Contenders<K> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
 }
 
-impl<R: Ranking> Accumulator for Contenders<R> {
+impl<K: Ord> Contenders<K> {
+    #[inline(always)]
+    pub fn enter(&mut self, key: K) {
+        while self.0.pop_back_if(|last| key < *last).is_some() {}
+        self.0.push_back(key);
+    }
+
+    /// `key` is the oldest that has entered and not left.
+    #[inline(always)]
+    pub fn leave(&mut self, key: &K) {
+        self.0.pop_front_if(|first| first == key);
+    }
+
+    #[inline(always)]
+    pub fn least(&self) -> Option<&K> {
+        self.0.front()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+struct InOrder<R: Ranking> {
+    ranking: R,
+    contenders: Contenders<R::Key>,
+}
+
+impl<R: Ranking> Accumulator for InOrder<R> {
     fn enter(&mut self, inputs: &[Value]) {
-        let Some(key) = self.ranking.key(inputs) else { return };
-        while self.queue.back().is_some_and(|last| key < *last) {
-            self.queue.pop_back();
+        if let Some(key) = self.ranking.key(inputs) {
+            self.contenders.enter(key);
         }
-        self.queue.push_back(key);
     }
 
     fn leave(&mut self, inputs: &[Value]) {
-        if self.queue.front() == self.ranking.key(inputs).as_ref() {
-            self.queue.pop_front();
+        if let Some(key) = self.ranking.key(inputs) {
+            self.contenders.leave(&key);
         }
     }
 
     fn read(&self, _: &[Value]) -> Result<Value, Fault> {
-        Ok(self.queue.front().map(|key| self.ranking.value(key)).into())
+        Ok(self.contenders.least().map(|key| self.ranking.value(key)).into())
     }
 
     fn clear(&mut self) {
-        self.queue.clear();
+        self.contenders.clear();
     }
 }
 

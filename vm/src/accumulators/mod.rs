@@ -22,6 +22,7 @@ mod tests;
 mod wrappers;
 
 pub use decimal::DecimalSum;
+pub(crate) use extreme::Contenders;
 pub use extreme::{extreme, first_event};
 pub use middle::{MeanDeviation, Median};
 pub use nested::{Feeder, Nested};

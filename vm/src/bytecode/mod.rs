@@ -131,7 +131,8 @@ pub(crate) struct Needs {
     /// The least length of each area.
     pub slots: [u32; Area::ALL.len()],
     pub row: bool,
-    pub words: bool,
+    /// The stride of the state, or zero if no word is touched.
+    pub words: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

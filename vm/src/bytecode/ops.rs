@@ -104,6 +104,8 @@ ops! {
     sum_exact = SumExact { words: WordPair, src: FloatReg, remove: bool };
     /// An exact sum as `high + low`.
     get_exact = GetExact { high: FloatReg, low: FloatReg, words: WordPair };
+    /// Adds a rank to a queue of the group, or takes out its oldest. Gives the least rank left, or else zero.
+    contend = Contend { dst: IntReg, queue: u32, rank: IntReg, remove: bool };
 }
 
 impl fmt::Display for Op {

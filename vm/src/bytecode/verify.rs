@@ -54,7 +54,9 @@ impl Program {
 
 /// Checks one operand's range, and notes what it needs of the frame.
 fn admit(operand: Operand<'_>, sizes: &Sizes, needs: &mut Needs) -> bool {
-    needs.words |= matches!(operand, Operand::Word(_) | Operand::WordPair(_));
+    if matches!(operand, Operand::Word(_) | Operand::WordPair(_)) {
+        needs.words = sizes.words;
+    }
     match operand {
         Operand::Int(register) => register.0 < sizes.ints,
         Operand::Float(register) => register.0 < sizes.floats,

@@ -1,9 +1,11 @@
 //! The Rust that machine code calls. None of it unwinds.
 
 use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use crate::bytecode::Callee;
+use crate::frame::Surroundings;
 use crate::value::tag;
 use crate::{Fault, Frame, Pair, State, Value};
 
@@ -38,14 +40,14 @@ pub(super) fn take_fault() -> Fault {
 /// # Safety
 /// `scratch` holds `count` live values, and has room for at least one.
 pub(super) unsafe extern "C" fn call(
-    frame: &mut Frame<'_>,
+    surroundings: &mut Surroundings<'_>,
     callee: &Callee,
     scratch: *mut Value,
     count: usize,
     held: &mut usize,
 ) -> u32 {
     // SAFETY: the caller's promise.
-    match frame.invoke(*callee, unsafe { std::slice::from_raw_parts(scratch, count) }) {
+    match surroundings.invoke(*callee, unsafe { std::slice::from_raw_parts(scratch, count) }) {
         Ok(result) => {
             // SAFETY: the caller's promise; `hold` keeps the copied words valid.
             unsafe { scratch.cast::<[u64; 2]>().write(result.words().into()) };
@@ -82,10 +84,20 @@ pub(super) unsafe extern "C" fn item(head: u64, bits: u64, index: usize) -> *con
     list.as_list().and_then(|items| items.get(index)).map_or(ptr::null(), ptr::from_ref)
 }
 
+/// Whether there is such a queue.
+pub(super) extern "C" fn contend<const REMOVE: bool>(
+    surroundings: &mut Surroundings<'_>,
+    queue: u64,
+    rank: i64,
+    least: &mut MaybeUninit<i64>,
+) -> u32 {
+    surroundings.contend(queue as u32, rank, REMOVE).map(|found| least.write(found)).is_some().into()
+}
+
 pub(super) extern "C" fn change_exact(state: &mut State, word: usize, bits: u64, remove: u64) {
     state.change_exact(word, f64::from_bits(bits), remove != 0);
 }
 
-pub(super) extern "C" fn read_exact(state: &State, word: usize, pair: &mut std::mem::MaybeUninit<Pair>) {
+pub(super) extern "C" fn read_exact(state: &State, word: usize, pair: &mut MaybeUninit<Pair>) {
     pair.write(state.read_exact(word));
 }

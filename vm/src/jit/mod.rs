@@ -18,8 +18,9 @@ use cranelift::prelude::{Configurable, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use crate::bytecode::Program;
-use crate::{Fault, Frame, LinkError};
+use crate::bytecode::{Needs, Program};
+use crate::frame::Surroundings;
+use crate::{Fault, Frame, LinkError, Value};
 
 /// What machine code returns.
 mod status {
@@ -32,17 +33,26 @@ mod status {
     pub const MISMATCH: u32 = 5;
 }
 
+/// Takes the row's address, the first slots of `other`, `saved` and `out`, and the group's first word. They come in
+/// registers, which is cheaper on both sides than a frame in memory.
+type Entry = unsafe extern "C" fn(&mut Surroundings<'_>, usize, *const Value, *mut Value, *mut Value, *mut u64) -> u32;
+
 pub(crate) struct Native {
-    entry: unsafe extern "C" fn(&mut Frame<'_>) -> u32,
+    entry: Entry,
+    needs: Needs,
     _memory: Rc<Memory>,
 }
 
 impl Native {
     #[inline(always)]
     pub fn run(&self, frame: &mut Frame<'_>) -> Result<bool, Fault> {
-        // SAFETY: the code was made from a verified program, it checks the frame against the program's needs before
-        // it reads anything, and `_memory` keeps it mapped.
-        match unsafe { (self.entry)(frame) } {
+        let first_word = frame.first_word(&self.needs).ok_or_else(Frame::mismatch)?;
+        let words = frame.state.as_mut().map_or(std::ptr::null_mut(), |state| state.words().as_mut_ptr());
+        let (row, other) = (frame.row.map_or(0, |row| row.address()), frame.other.as_ptr());
+        let (saved, out, words) = (frame.saved.as_mut_ptr(), frame.out.as_mut_ptr(), words.wrapping_add(first_word));
+        // SAFETY: the code was made from a verified program, the frame has all that the program needs, and `_memory`
+        // keeps the code mapped.
+        match unsafe { (self.entry)(&mut frame.surroundings(), row, other, saved, out, words) } {
             done @ (status::FAILED | status::PASSED) => Ok(done == status::PASSED),
             fault => Err(fault_of(fault)),
         }
@@ -100,15 +110,17 @@ pub(crate) fn compile<'a>(programs: impl ExactSizeIterator<Item = &'a Program>) 
         translate::translate(program, &*isa, &mut context.func, &mut scratch);
         let function = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
         module.define_function(function, &mut context).map_err(failed)?;
-        functions.push(function);
+        functions.push((function, program.needs));
         context.clear();
     }
     module.finalize_definitions().map_err(failed)?;
-    let entries: Vec<_> = functions.into_iter().map(|function| module.get_finalized_function(function)).collect();
+    let finalized = |(function, needs)| (module.get_finalized_function(function), needs);
+    let entries: Vec<_> = functions.into_iter().map(finalized).collect();
     let memory = Rc::new(memory);
-    let native = |entry| Native {
+    let native = |(entry, needs)| Native {
         // SAFETY: `translate` gives every function this signature, in the platform's C calling convention.
-        entry: unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(&mut Frame<'_>) -> u32>(entry) },
+        entry: unsafe { std::mem::transmute::<*const u8, Entry>(entry) },
+        needs,
         _memory: memory.clone(),
     };
     Ok(entries.into_iter().map(native).collect())

@@ -110,7 +110,7 @@ impl Index {
     }
 
     #[inline(always)]
-    pub fn with_key(&self, key: Probe<'_>) -> impl Iterator<Item = u32> {
+    fn with_key(&self, key: Probe<'_>) -> impl Iterator<Item = u32> {
         self.links.iter(self.buckets.get(key).copied().unwrap_or_default())
     }
 

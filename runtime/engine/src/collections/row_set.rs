@@ -5,10 +5,11 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use slab::Slab;
 use smallvec::SmallVec;
-use tickweir_compiler::plan::{Access, IndexShape, Lookup};
+use tickweir_compiler::plan::{Access, IndexShape, Key, Lookup};
 use tickweir_vm::{Row, Value};
 
 use super::index::Index;
+use super::primary_key::PrimaryKey;
 use super::{List, Lists, Probe, keys_of, with_shared_key};
 use crate::input::Delta;
 use crate::instance::Cx;
@@ -24,6 +25,7 @@ pub(crate) struct RowSet {
     inserted: u64,
     /// Whether a row has changed its key, and so may stand behind younger ones in its bucket.
     has_refiled: bool,
+    primary: Option<PrimaryKey>,
     indexes: Slab<(Index, Rc<()>)>,
     /// By identity; only for the rows that came through `apply`.
     numbers: HashMap<usize, u32>,
@@ -37,6 +39,16 @@ pub(crate) struct IndexHandle {
 }
 
 impl RowSet {
+    /// The caller keeps the key unique.
+    pub fn with_primary_key(columns: &[u32]) -> Self {
+        Self { primary: Some(PrimaryKey::new(columns)), ..Self::default() }
+    }
+
+    /// The primary key, if it answers lookups of this shape. With one row to find, no range is needed.
+    fn primary_for(&self, shape: &IndexShape) -> Option<&PrimaryKey> {
+        self.primary.as_ref().filter(|primary| matches!(&shape.key.key, Key::Columns(own) if *own == primary.columns))
+    }
+
     fn existing_index(&self, shape: &IndexShape) -> Option<usize> {
         self.indexes.iter().find(|(_, (index, _))| index.shape == *shape).map(|(number, _)| number)
     }
@@ -53,7 +65,7 @@ impl RowSet {
 
     /// The index that `find` needs for this lookup, if it needs one.
     pub fn index_for(&mut self, access: &Access) -> Option<IndexHandle> {
-        access.values.is_some().then(|| self.index(&access.shape))
+        (access.values.is_some() && self.primary_for(&access.shape).is_none()).then(|| self.index(&access.shape))
     }
 
     pub fn insert(&mut self, row: Row) -> u32 {
@@ -67,12 +79,18 @@ impl RowSet {
         self.arrivals[number as usize] = self.inserted;
         self.inserted += 1;
         self.rows.insert(row);
+        if let Some(primary) = &mut self.primary {
+            primary.insert(&self.rows, number);
+        }
         number
     }
 
     pub fn remove(&mut self, number: u32) -> Row {
         let row = self.rows.remove(number as usize);
         self.indexes.iter_mut().for_each(|(_, (index, _))| index.remove(number, &row));
+        if let Some(primary) = &mut self.primary {
+            primary.remove(number, &row);
+        }
         self.links.remove(&mut self.order, number);
         row
     }
@@ -89,13 +107,19 @@ impl RowSet {
         if refiled {
             each_affected(&mut |index| index.remove(number, row));
         }
+        let reads =
+            |primary: &&mut PrimaryKey| primary.columns.iter().any(|column| slots.contains(&(*column as usize)));
+        let mut primary = self.primary.as_mut().filter(reads);
+        if let Some(primary) = &mut primary {
+            primary.remove(number, row);
+        }
         let cells = row.make_mut();
         slots.iter().zip(values).for_each(|(slot, value)| std::mem::swap(&mut cells[*slot], value));
         if refiled {
             each_affected(&mut |index| index.insert(number, row));
             self.has_refiled = true;
         }
-        refiled
+        primary.map(|primary| primary.insert(&self.rows, number)).is_some() || refiled
     }
 
     /// Of a row that came through `apply`.
@@ -125,15 +149,21 @@ impl RowSet {
     }
 
     #[inline(always)]
-    pub fn first_with_key(&self, index: &IndexHandle, key: Probe<'_>) -> Option<u32> {
-        self.indexes[index.number].0.with_key(key).next()
+    pub fn by_primary_key(&self, key: Probe<'_>) -> Option<&Row> {
+        self.rows.get(self.primary.as_ref()?.find(&self.rows, key)? as usize)
     }
 
-    /// A row for changing slots that `index` does not read, unless there are other indexes, which may.
+    /// A row whose other columns may be changed; none if there are indexes, which might read them.
     #[inline(always)]
-    pub fn unindexed_mut(&mut self, index: &IndexHandle, key: Probe<'_>) -> Option<&mut Row> {
-        let number = self.first_with_key(index, key).filter(|_| self.indexes.len() == 1)?;
+    pub fn by_primary_key_mut(&mut self, key: Probe<'_>) -> Option<&mut Row> {
+        let number = self.primary.as_ref().filter(|_| self.indexes.is_empty())?.find(&self.rows, key)?;
         self.rows.get_mut(number as usize)
+    }
+
+    pub fn shares_primary_key(&self, number: u32) -> bool {
+        let shares =
+            |primary: &PrimaryKey| primary.with_key(&self.rows, primary.of(&self[number])).any(|it| it != number);
+        self.primary.as_ref().is_some_and(shares)
     }
 
     /// Whether an index has another row with the key of row `number`.
@@ -183,6 +213,9 @@ impl RowSet {
         cx.with_access_values(access, other, |values| {
             keys_of(access, values, 0).all(|key| match index {
                 Some(index) => self.indexes[index].0.all(key, access.bounds(values), &mut offer),
+                None if let Some(primary) = self.primary_for(&access.shape) => {
+                    primary.find(&self.rows, Probe::Values(key)).is_none_or(&mut offer)
+                }
                 None => self
                     .numbers()
                     .filter(|number| with_shared_key(&access.shape.key, &self[*number], |own| own.is(key)))

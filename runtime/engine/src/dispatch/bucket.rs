@@ -7,14 +7,16 @@ use slab::Slab;
 use smallvec::SmallVec;
 use tickweir_compiler::Settings;
 use tickweir_compiler::plan::SharedKey;
-use tickweir_vm::{Kernel, Row};
+use tickweir_vm::{Kernel, Row, Value};
 
 use super::Core;
-use crate::collections::{Interval, Ranges, coordinate_of, stored_coordinate_of};
-use crate::instance::{Instance, Port, Signal};
+use crate::collections::{Interval, Ranges, coordinate_of};
+use crate::instance::{Instance, Port};
 
 /// Up to this many, trying each filter is quicker than searching their ranges.
 pub(super) const SCANNED_MAX: usize = 16;
+
+pub(super) const NO_SLOT: u16 = u16::MAX;
 
 pub(super) type Entries = SmallVec<[Entry; 1]>;
 
@@ -29,6 +31,8 @@ pub(super) struct Bucket {
 pub(super) struct Entry {
     /// Of the table's first range.
     pub bounds: Interval,
+    /// The slot that `bounds` are for, or else [`NO_SLOT`].
+    pub ranged_slot: u16,
     pub residual: Option<Kernel>,
     /// What the residual reads as `other`.
     pub other: Option<Row>,
@@ -124,30 +128,26 @@ impl Bucket {
             precedence(settings, (&a.instance, a.port(), a.serial), (&b.instance, b.port(), b.serial))
         });
         (0..).zip(&self.entries).for_each(|(position, entry)| places[entry.place as usize].position = position);
-        // The results of a statement's partitions must be gathered into one batch.
-        let are_partitions =
-            |a: &Instance, b: &Instance| !std::ptr::eq(a, b) && Rc::ptr_eq(&a.site.deployed, &b.site.deployed);
-        self.direct = !self.entries.windows(2).any(|pair| are_partitions(&pair[0].instance, &pair[1].instance));
+        // A statement's turn, and its batch, span all its filters and partitions. Only a funnel has two filters at one
+        // input, and just the first of them can give a result.
+        let share_a_turn = |a: &Entry, b: &Entry| {
+            Rc::ptr_eq(&a.instance.site.deployed, &b.instance.site.deployed)
+                && !(Rc::ptr_eq(&a.instance, &b.instance) && a.input == b.input)
+        };
+        self.direct = !self.entries.windows(2).any(|pair| share_a_turn(&pair[0], &pair[1]));
     }
 
     /// Runs the statements that take `row`, unless the matches must first be collected.
     #[inline(always)]
-    pub fn deliver_directly(&self, core: &Core, ranges: &SharedKey, row: &Row) -> bool {
-        if !self.direct {
-            return false;
-        }
-        let (x, mut at_work) = (stored_coordinate_of(ranges, row), None::<&Instance>);
-        for entry in &self.entries {
-            if entry.admits(core, row, x) {
-                at_work
-                    .filter(|before| before.is_unsettled() && !std::ptr::eq(*before, &*entry.instance))
-                    .inspect(|before| before.settle(core));
-                entry.instance.deliver(core, entry.port(), Signal::Event(row), false);
-                at_work = Some(&entry.instance);
+    pub fn deliver_directly(&self, core: &Core, row: &Row) -> bool {
+        if self.direct {
+            for entry in self.entries.as_slice() {
+                if entry.admits(core, row) {
+                    entry.instance.take_turn(core, entry.port(), row);
+                }
             }
         }
-        at_work.inspect(|last| last.settle(core));
-        true
+        self.direct
     }
 
     /// Visits the entries whose filters `row` passes.
@@ -163,9 +163,8 @@ impl Bucket {
         if let Some(tree) = &self.ranges {
             return self.each_in_range(core, tree, places, row, coordinate_of(ranges, row), &mut visit);
         }
-        let x = stored_coordinate_of(ranges, row);
-        for entry in &self.entries {
-            if entry.admits(core, row, x) {
+        for entry in self.entries.as_slice() {
+            if entry.admits(core, row) {
                 visit(entry);
             }
         }
@@ -182,16 +181,16 @@ impl Bucket {
         visit: &mut dyn FnMut(&Entry),
     ) {
         let candidates = tree.candidates(x).map(|id| &self.entries[places[id as usize].position as usize]);
-        candidates.filter(|entry| entry.admits(core, row, x)).for_each(visit);
+        candidates.filter(|entry| entry.admits(core, row)).for_each(visit);
     }
 }
 
 impl Entry {
-    /// `x` is the row's place in the table's first range.
     #[inline(always)]
-    fn admits(&self, core: &Core, row: &Row, x: f64) -> bool {
+    fn admits(&self, core: &Core, row: &Row) -> bool {
         let Some(residual) = &self.residual else { return true };
-        !self.bounds.excludes(x)
+        let ranged = row.values().get(usize::from(self.ranged_slot)).filter(|_| self.ranged_slot != NO_SLOT);
+        !ranged.and_then(Value::as_f64).is_some_and(|x| self.bounds.excludes(x))
             && self.instance.cx(core).passes(Some(residual), row, self.other.as_ref().map_or(&[], Row::values))
     }
 

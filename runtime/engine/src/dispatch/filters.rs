@@ -11,7 +11,7 @@ use tickweir_compiler::plan::{Filter, IndexShape, Key};
 use tickweir_vm::{Row, RowType, Value};
 
 use super::Core;
-use super::bucket::{Bucket, Entries, Entry, Match, Place, SCANNED_MAX};
+use super::bucket::{Bucket, Entries, Entry, Match, NO_SLOT, Place, SCANNED_MAX};
 use crate::collections::{Interval, KeyTable, Probe, keys_of, with_shared_key};
 use crate::instance::{Cx, Instance, Port};
 
@@ -131,7 +131,7 @@ impl Route {
     #[inline(always)]
     pub fn deliver_directly(&self, core: &Core, row: &Row) -> bool {
         let ([table], []) = (&self.tables[..], &self.ty.supertypes[..]) else { return false };
-        table.bucket(row).is_none_or(|bucket| bucket.deliver_directly(core, &table.shape.ranges, row))
+        table.bucket(row).is_none_or(|bucket| bucket.deliver_directly(core, row))
     }
 
     #[inline]
@@ -161,7 +161,7 @@ impl Table {
     fn bucket(&self, row: &Row) -> Option<&Bucket> {
         match &self.shape.key.key {
             Key::Columns(slots) if slots.is_empty() => self.buckets.only(),
-            Key::Columns(slots) => self.buckets.get(Probe::of_columns(row.values(), slots)),
+            Key::Columns(slots) => self.buckets.branch_to(Probe::of_columns(row.values(), slots)),
             Key::Computed(..) => self.computed_bucket(row),
         }
     }
@@ -185,12 +185,17 @@ impl Cx<'_> {
     }
 
     fn file(self, filter: &Filter, other: Option<&Row>, port: Port, calm: bool) -> FilterHandle {
+        let ranged_slot = match &filter.access.shape.ranges.key {
+            Key::Columns(slots) => slots.first().and_then(|slot| u16::try_from(*slot).ok()).unwrap_or(NO_SLOT),
+            Key::Computed(..) => NO_SLOT,
+        };
         let mut handle = FilterHandle::default();
         self.with_access_values(&filter.access, other.map_or(&[], Row::values), |values| {
             let Some(bounds) = Interval::between(filter.access.bounds(values)) else { return };
             for key in keys_of(&filter.access, values, filter.context_keys) {
                 let entry = Entry {
                     bounds,
+                    ranged_slot,
                     residual: filter.residual.clone(),
                     other: other.filter(|_| filter.residual.is_some()).cloned(),
                     instance: self.instance(),

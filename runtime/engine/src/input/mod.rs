@@ -3,7 +3,7 @@
 mod delta;
 mod shortcut;
 
-use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use tickweir_compiler::plan::{self, Origin, Previous, Request, UseId};
 use tickweir_vm::{Fault, Row, Value};
@@ -278,15 +278,11 @@ impl Input {
         }
     }
 
-    /// The last event with this key, where that is all that the stream keeps.
+    /// Calls `then` with the last event of this key, where that is all that the stream keeps.
     #[inline(always)]
-    pub fn latest(&self, key: Probe<'_>) -> Option<Ref<'_, Row>> {
-        Ref::filter_map(
-            self.feed.borrow(),
-            #[inline(always)]
-            |feed| if let Feed::Shortcut(_, shortcut) = feed { shortcut.latest(key) } else { None },
-        )
-        .ok()
+    pub fn with_latest<T>(&self, key: Probe<'_>, then: impl FnOnce(Option<&Row>) -> T) -> T {
+        let feed = self.feed.borrow();
+        then(if let Feed::Shortcut(_, shortcut) = &*feed { shortcut.latest(key) } else { None })
     }
 
     /// A leaving row has no place in the window, and so no rows before it.

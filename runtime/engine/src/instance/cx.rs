@@ -188,8 +188,8 @@ impl Host for Cx<'_> {
                 cx.variable(id).set(cx.core, arguments[0].clone());
                 Value::NULL
             }
-            Request::TableRow(id) => cx.store(id).by_primary_key(Probe::Values(arguments)).as_deref().cloned().into(),
-            Request::UniqueRow(id) => input(id).latest(Probe::Values(arguments)).as_deref().cloned().into(),
+            Request::TableRow(id) => cx.store(id).by_primary_key(arguments).into(),
+            Request::UniqueRow(id) => input(id).with_latest(Probe::Values(arguments), |row| row.cloned()).into(),
             Request::AllRows(id) => cx.store(id).rows.borrow().iter().cloned().map(Value::from).collect(),
             Request::Subquery(subquery, answer) => cx.site.subqueries()[subquery].answer(cx, answer, arguments),
             Request::Previous(id, kind) => input(id).previous(cx, kind, &arguments[0], &arguments[1])?,

@@ -86,6 +86,11 @@ pub(crate) trait Operator {
     /// Gives up every filter and timer.
     fn stop(&mut self, _cx: Cx<'_>) {}
 
+    /// Itself, if it holds all of a context's partitions.
+    fn partitioned(&mut self) -> Option<&mut pruned::Partitioned> {
+        None
+    }
+
     /// The current results.
     fn rows(&mut self, _cx: Cx<'_>) -> Vec<Row> {
         Vec::new()
@@ -115,19 +120,17 @@ pub(crate) struct Instance {
 }
 
 /// The small operators that rule sets have thousands of lie within the instance, and are called directly.
+#[repr(u8)]
 enum Held {
     Rolling(pruned::Rolling),
     Unwindowed(pruned::Unwindowed),
-    Partitioned(Box<pruned::Partitioned>),
     Boxed(Box<dyn Operator>),
 }
 
 impl Held {
     fn new(body: &Body) -> Self {
         Self::Boxed(match body {
-            Body::Pruned(plan) if let Some(key) = &plan.partition_key => {
-                return Self::Partitioned(Box::new(pruned::Partitioned::new(plan, key)));
-            }
+            Body::Pruned(plan) if let Some(key) = &plan.partition_key => Box::new(pruned::Partitioned::new(plan, key)),
             Body::Pruned(plan) => match (plan.window, &plan.replace) {
                 (PrunedWindow::None, _) => return Self::Unwindowed(pruned::Unwindowed::new(plan)),
                 (_, Some(replace)) => return Self::Rolling(pruned::Rolling::new(plan, replace)),
@@ -149,7 +152,6 @@ impl Held {
         match self {
             Self::Rolling(operator) => operator,
             Self::Unwindowed(operator) => operator,
-            Self::Partitioned(operator) => operator.as_mut(),
             Self::Boxed(operator) => operator.as_mut(),
         }
     }
@@ -262,25 +264,34 @@ impl Instance {
         if !self.site.alive.get() {
             return;
         }
-        if port.input >= Port::OPERATOR {
-            match (&mut *self.operator.borrow_mut(), signal) {
-                (Held::Rolling(operator), Signal::Event(row)) => operator.arrive(self.cx(core), row),
-                (Held::Unwindowed(operator), Signal::Event(row)) => operator.arrive(self.cx(core), row),
-                (held, _) => held.get().signal_at(self.cx(core), port, signal),
-            }
-        } else if let Signal::Event(row) = signal {
-            self.site.inputs()[port.input as usize].receive_event(self.cx(core), self, port.token, row);
-        } else {
-            self.site.inputs()[port.input as usize].receive(self.cx(core), self, port.token, signal);
+        let cx = self.cx(core);
+        match signal {
+            Signal::Event(row) => self.take_event(cx, port, row),
+            _ if port.input >= Port::OPERATOR => self.operator.borrow_mut().get().signal_at(cx, port, signal),
+            _ => self.site.inputs()[port.input as usize].receive(cx, self, port.token, signal),
         }
         if last {
             self.settle(core);
         }
     }
 
-    #[inline]
-    pub fn is_unsettled(&self) -> bool {
-        self.site.unsettled.get()
+    /// A whole turn of an instance that is known to be alive.
+    #[inline(always)]
+    pub fn take_turn(&self, core: &Core, port: Port, row: &Row) {
+        self.take_event(self.cx(core), port, row);
+        self.settle(core);
+    }
+
+    #[inline(always)]
+    fn take_event(&self, cx: Cx<'_>, port: Port, row: &Row) {
+        if port.input < Port::OPERATOR {
+            return self.site.inputs()[port.input as usize].receive_event(cx, self, port.token, row);
+        }
+        match &mut *self.operator.borrow_mut() {
+            Held::Rolling(operator) => operator.arrive(cx, row),
+            Held::Unwindowed(operator) => operator.arrive(cx, row),
+            Held::Boxed(operator) => operator.signal_at(cx, port, Signal::Event(row)),
+        }
     }
 
     /// Ends the instance's turn.
@@ -312,11 +323,7 @@ impl Instance {
 
     /// Its operator, if that holds all of a context's partitions.
     pub fn partitioned(&self) -> Option<RefMut<'_, pruned::Partitioned>> {
-        RefMut::filter_map(self.operator.borrow_mut(), |held| match held {
-            Held::Partitioned(operator) => Some(operator.as_mut()),
-            _ => None,
-        })
-        .ok()
+        RefMut::filter_map(self.operator.borrow_mut(), |held| held.get().partitioned()).ok()
     }
 
     pub fn rows(&self, core: &Core) -> Vec<Row> {

@@ -59,7 +59,7 @@ impl Outbox {
     /// As `run` and then `deliver`, for the only result of a turn.
     #[inline(always)]
     pub fn run_alone(&mut self, cx: Cx<'_>, plan: &Pruned, kernel: &Kernel, frame: Frame<'_>) -> Result<(), Fault> {
-        if self.write_alone(kernel, frame)? {
+        if kernel.run(&mut frame.writing(self.lone.recycle()))? {
             self.deliver_alone(cx, plan);
         }
         Ok(())
@@ -67,8 +67,8 @@ impl Outbox {
 
     /// Whether there is a result for `deliver_alone`.
     #[inline(always)]
-    pub fn write_alone(&mut self, kernel: &Kernel, frame: Frame<'_>) -> Result<bool, Fault> {
-        kernel.run(&mut frame.writing(self.lone.recycle()))
+    pub fn write_alone(&mut self, cx: Cx<'_>, kernel: &Kernel, frame: Frame<'_>) -> bool {
+        cx.run(kernel, &mut frame.writing(self.lone.recycle()))
     }
 
     #[inline(always)]

@@ -123,6 +123,10 @@ impl Operator for Partitioned {
         cx.remove_filter(std::mem::take(&mut self.filter));
     }
 
+    fn partitioned(&mut self) -> Option<&mut Partitioned> {
+        Some(self)
+    }
+
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
         let mut by_age: Vec<_> = self.keys.borrow().iter().map(|(partition, serial)| (*serial, partition)).collect();
         by_age.sort_unstable();

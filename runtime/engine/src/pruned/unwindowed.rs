@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::{Beside, Keyed, Pruned};
+use tickweir_compiler::plan::{Beside, InputId, Keyed, Pruned, UseId};
 use tickweir_vm::{Frame, Row, State};
 
 use super::{NO_GROUP, group_of, listen};
@@ -28,7 +28,10 @@ impl Unwindowed {
     #[inline(always)]
     pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         match &self.plan.beside {
-            Some(beside) => select_beside(cx, &self.plan, beside, row),
+            Some(beside) => match beside.rows {
+                Keyed::Table(table) => select_beside_table(cx, &self.plan, beside, table, row),
+                Keyed::Latest(input) => select_beside_latest(cx, &self.plan, beside, input, row),
+            },
             None => self.aggregate(cx, row),
         }
     }
@@ -45,31 +48,38 @@ impl Unwindowed {
     }
 }
 
-/// The row that it looks up is given back before the result is delivered, which may change where that row came from.
 #[inline(never)]
-fn select_beside(cx: Cx<'_>, plan: &Pruned, beside: &Beside, row: &Row) {
-    let (key, mut outbox) = (Probe::of_columns(row.values(), &beside.key), cx.outbox());
-    let (table, latest);
-    let found = match beside.rows {
-        Keyed::Table(store) => {
-            table = cx.store(store).by_primary_key(key);
-            latest = None;
-            table.as_deref()
-        }
-        Keyed::Latest(input) => {
-            latest = cx.site.inputs()[input.0 as usize].latest(key);
-            table = None;
-            latest.as_deref()
-        }
-    };
-    let Some(other) = found.map(Row::values).or(beside.absent.as_deref()) else { return };
-    let outcome = outbox.write_alone(&plan.enter, Frame { row: Some(row), other, ..cx.frame() });
-    drop((table, latest));
-    match outcome {
-        Ok(true) => outbox.deliver_alone(cx, plan),
-        Ok(false) => {}
-        Err(fault) => cx.fail(fault),
+fn select_beside_table(cx: Cx<'_>, plan: &Pruned, beside: &Beside, table: UseId, row: &Row) {
+    let (rows, key) = (cx.store(table).rows.borrow(), Probe::of_columns(row.values(), &beside.key));
+    let passed = write_beside(cx, plan, beside, row, rows.by_primary_key(key));
+    // Delivering the result may change the table.
+    drop(rows);
+    if passed {
+        cx.outbox().deliver_alone(cx, plan);
     }
+}
+
+#[inline(never)]
+fn select_beside_latest(cx: Cx<'_>, plan: &Pruned, beside: &Beside, input: InputId, row: &Row) {
+    let passed = cx.site.inputs()[input.0 as usize].with_latest(
+        Probe::of_columns(row.values(), &beside.key),
+        #[inline(always)]
+        |found| write_beside(cx, plan, beside, row, found),
+    );
+    if passed {
+        cx.outbox().deliver_alone(cx, plan);
+    }
+}
+
+/// Whether there is a result to deliver.
+#[inline(always)]
+fn write_beside(cx: Cx<'_>, plan: &Pruned, beside: &Beside, row: &Row, found: Option<&Row>) -> bool {
+    let other = match (found, &beside.absent) {
+        (Some(found), _) => found.values(),
+        (None, Some(nulls)) => nulls,
+        (None, None) => return false,
+    };
+    cx.outbox().write_alone(cx, &plan.enter, Frame { row: Some(row), other, ..cx.frame() })
 }
 
 impl Operator for Unwindowed {

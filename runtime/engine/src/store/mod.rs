@@ -3,11 +3,11 @@
 mod keeper;
 mod triggered;
 
-use std::cell::{OnceCell, Ref, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::catalog::{Definition, Kind};
-use tickweir_compiler::plan::{InPlace, Index, IndexShape, Key, Lookup, SharedKey, TableShape};
+use tickweir_compiler::plan::{InPlace, Index, Lookup, TableShape};
 use tickweir_vm::intrinsics::structure::Cell;
 use tickweir_vm::{Fault, Frame, Row, Value};
 
@@ -21,8 +21,6 @@ use crate::instance::{Cx, Instance, Port, Signal};
 pub(crate) struct Store {
     definition: Rc<Definition>,
     pub rows: RefCell<RowSet>,
-    /// A table's primary key, which has no columns if the table has just one row.
-    primary: Option<IndexHandle>,
     /// Those of `create index`.
     declared: RefCell<Vec<(IndexHandle, Rc<Index>)>>,
     pub consumers: Consumers,
@@ -34,16 +32,12 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn new(definition: &Rc<Definition>) -> Self {
-        let (mut rows, columns) =
-            (RowSet::default(), |slots: &[u32]| SharedKey { key: Key::Columns(slots.into()), params: Rc::default() });
-        let primary = match &definition.kind {
-            Kind::Table(table) => {
-                Some(rows.index(&IndexShape { key: columns(&table.primary_key), ranges: columns(&[]) }))
-            }
-            _ => None,
+        let rows = match &definition.kind {
+            Kind::Table(table) => RowSet::with_primary_key(&table.primary_key),
+            _ => RowSet::default(),
         };
         let (declared, consumers, silent, owner) = Default::default();
-        Self { definition: definition.clone(), rows: RefCell::new(rows), primary, declared, consumers, silent, owner }
+        Self { definition: definition.clone(), rows: RefCell::new(rows), declared, consumers, silent, owner }
     }
 
     #[inline]
@@ -71,9 +65,9 @@ impl Store {
     /// Reports it if the row shares a unique key with another.
     fn is_unique(&self, cx: Cx<'_>, rows: &RowSet, number: u32) -> bool {
         let declared = self.declared.borrow();
-        let unique = declared.iter().filter(|(_, plan)| plan.unique).map(|(index, plan)| (index, &*plan.name));
-        let mut keys = self.primary.iter().map(|index| (index, "primary key")).chain(unique);
-        let Some((_, name)) = keys.find(|(index, _)| rows.shares_key(index, number)) else { return true };
+        let clashes = declared.iter().filter(|(index, plan)| plan.unique && rows.shares_key(index, number));
+        let primary = rows.shares_primary_key(number).then_some("primary key");
+        let Some(name) = primary.or_else(|| clashes.map(|(_, plan)| &*plan.name).next()) else { return true };
         cx.fail(Fault::new(format!("`{}` already has a row with this value of `{name}`", self.definition.name)));
         false
     }
@@ -117,19 +111,15 @@ impl Store {
 
     // Tables
 
-    #[inline(always)]
-    pub fn by_primary_key(&self, key: Probe<'_>) -> Option<Ref<'_, Row>> {
-        let rows = self.rows.borrow();
-        let number = rows.first_with_key(self.primary.as_ref()?, key)?;
-        Some(Ref::map(rows, |rows| &rows[number]))
+    pub fn by_primary_key(&self, key: &[Value]) -> Option<Row> {
+        self.rows.borrow().by_primary_key(Probe::Values(key)).cloned()
     }
 
     /// Whether that was all there is to do for this trigger. Otherwise nothing has changed.
     #[inline(always)]
     fn update_in_place(&self, cx: Cx<'_>, plan: &InPlace, trigger: &Row) -> bool {
         let (mut rows, key) = (self.rows.borrow_mut(), Probe::of_columns(trigger.values(), &plan.key));
-        let Some(primary) = &self.primary else { return false };
-        let Some(row) = rows.unindexed_mut(primary, key) else { return false };
+        let Some(row) = rows.by_primary_key_mut(key) else { return false };
         plan.kernel.run(&mut Frame { row: Some(trigger), saved: row.make_mut(), ..cx.frame() }) == Ok(true)
     }
 
@@ -153,8 +143,7 @@ impl Store {
 
     /// The row with this primary key, which is added if it is missing.
     pub fn aggregation_row(&self, key: &[Value]) -> Option<Row> {
-        let known = self.by_primary_key(Probe::Values(key)).as_deref().cloned();
-        known.or_else(|| {
+        self.by_primary_key(key).or_else(|| {
             let table = self.table()?;
             let mut row = self.table_row(table, &[]);
             table.primary_key.iter().zip(key).for_each(|(slot, value)| row.make_mut()[*slot as usize] = value.clone());
