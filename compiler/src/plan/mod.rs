@@ -154,6 +154,16 @@ pub enum Key {
 }
 
 impl Key {
+    /// The slot, if it is just one column.
+    #[inline(always)]
+    pub fn column(&self) -> Option<usize> {
+        match self {
+            Key::Columns(slots) if let [only] = **slots => Some(only as usize),
+            _ => None,
+        }
+    }
+
+    #[inline]
     pub fn width(&self) -> usize {
         match self {
             Key::Columns(slots) => slots.len(),

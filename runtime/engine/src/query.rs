@@ -10,7 +10,7 @@ use tickweir_vm::{Row, RowType, Type, Value};
 
 use crate::deployment::{Deployed, fit_parameter};
 use crate::input::Delta;
-use crate::instance::{Instance, shared_key};
+use crate::instance::Instance;
 use crate::select::results_over;
 use crate::{Engine, Error, ListenerId, context};
 
@@ -75,14 +75,7 @@ impl Engine {
             Some(_) => return Err(Error::Refused("a query cannot read from two contexts".into())),
             None => vec![None],
         };
-        let instance = |partition: Option<Rc<context::Partition>>| {
-            let uses = plan
-                .uses
-                .iter()
-                .map(|definition| core.shared.borrow()[&shared_key(definition, partition.as_deref())].clone())
-                .collect();
-            Instance::assemble(&query.statement, partition, uses)
-        };
+        let instance = |partition| Instance::assemble(core, &query.statement, partition);
         let instances: Vec<_> = partitions.into_iter().map(instance).collect();
         match (&plan.body, &instances[..]) {
             // Without a `context` clause, the partitions' rows are taken together.

@@ -68,7 +68,9 @@ impl<K> Default for Contenders<K> {
 impl<K: Ord> Contenders<K> {
     #[inline(always)]
     pub fn enter(&mut self, key: K) {
-        while self.0.pop_back_if(|last| key < *last).is_some() {}
+        while self.0.back().is_some_and(|last| key < *last) {
+            self.0.pop_back();
+        }
         self.0.push_back(key);
     }
 

@@ -30,7 +30,7 @@ struct Keys {
 }
 
 impl Keys {
-    /// Most keys are one symbol or id, which are equal just when their bits are.
+    /// Most keys are one or two symbols or ids, which are equal just when their bits are.
     #[inline(never)]
     fn find_single(&self, key: &Value) -> Option<u32> {
         if !key.is_plain() {
@@ -40,7 +40,19 @@ impl Keys {
         self.numbers.find(Probe::Values(std::slice::from_ref(key)).hash(&self.seed), same).copied()
     }
 
-    /// Takes the probe in registers, so that the quick case need not build it in memory.
+    #[inline(never)]
+    fn find_pair(&self, row: &[Value], slots: &[u32; 2]) -> Option<u32> {
+        let key = slots.map(|slot| &row[slot as usize]);
+        if !(key[0].is_plain() && key[1].is_plain()) {
+            return self.find_any(row, Some(slots));
+        }
+        let pairs = self.values.as_chunks::<2>().0;
+        let same = |known: &[Value; 2]| known[0].has_bits_of(key[0]) && known[1].has_bits_of(key[1]);
+        let hash = Probe::Columns(row, slots).hash(&self.seed);
+        self.numbers.find(hash, |number| pairs.get(*number as usize).is_some_and(same)).copied()
+    }
+
+    /// Takes the probe in registers, so that the quick cases need not build it in memory.
     #[inline(never)]
     fn find_any(&self, values: &[Value], slots: Option<&[u32]>) -> Option<u32> {
         let key = slots.map_or(Probe::Values(values), |slots| Probe::Columns(values, slots));
@@ -89,19 +101,20 @@ impl<T> KeyTable<T> {
         match key {
             Probe::Values([only]) => self.keys.find_single(only),
             Probe::Values(values) => self.keys.find_any(values, None),
+            Probe::Columns(row, slots) if let Ok(pair) = slots.try_into() => self.keys.find_pair(row, pair),
             Probe::Columns(row, slots) => self.keys.find_any(row, Some(slots)),
         }
     }
 
-    /// As `get`, for a caller that branches on what it finds, and so loses nothing if the search does too.
+    /// As `get` of one value, for a caller that branches on what it finds, and so loses nothing if the search does too.
     #[inline(always)]
-    pub fn branch_to(&self, key: Probe<'_>) -> Option<&T> {
-        match key {
-            Probe::Values([only]) if self.keys.values.len() <= FEW_MAX && only.is_plain() && !only.is_null() => {
-                self.entries.get(self.keys.values.iter().position(|known| known.has_bits_of(only))?)
-            }
-            _ => self.get(key),
-        }
+    pub fn branch_to(&self, key: &Value) -> Option<&T> {
+        let few = self.keys.values.len() <= FEW_MAX && key.is_plain() && !key.is_null();
+        let number = match few {
+            true => self.keys.values.iter().position(|known| known.has_bits_of(key)),
+            false => self.keys.find_single(key).map(|number| number as usize),
+        };
+        self.entries.get(number?)
     }
 
     /// The entry of a table whose keys have no values.

@@ -286,14 +286,7 @@ pub(super) fn has_partition(cx: Cx<'_>, level: &ContextLevel, keys: &PartitionKe
         return false;
     };
     let Some(key) = &events[port.token as usize].key else { return false };
-    let found = cx.with_key(
-        key,
-        event,
-        &[],
-        #[inline(always)]
-        |key| keys.borrow().find(key),
-    );
-    found != Some(None)
+    !matches!(cx.find(key, event, &keys.borrow()), Ok(None))
 }
 
 /// Whether the filter is a statement's, and was added after `since`.

@@ -143,7 +143,8 @@ impl Bucket {
         if self.direct {
             for entry in self.entries.as_slice() {
                 if entry.admits(core, row) {
-                    entry.instance.take_turn(core, entry.port(), row);
+                    entry.instance.take_event(core, entry.port(), row);
+                    entry.instance.settle(core);
                 }
             }
         }
@@ -191,7 +192,7 @@ impl Entry {
         let Some(residual) = &self.residual else { return true };
         let ranged = row.values().get(usize::from(self.ranged_slot)).filter(|_| self.ranged_slot != NO_SLOT);
         !ranged.and_then(Value::as_f64).is_some_and(|x| self.bounds.excludes(x))
-            && self.instance.cx(core).passes(Some(residual), row, self.other.as_ref().map_or(&[], Row::values))
+            && self.instance.cx(core).meets(residual, row, self.other.as_ref().map_or(&[], Row::values))
     }
 
     #[inline(always)]

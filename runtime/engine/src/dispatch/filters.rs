@@ -160,8 +160,11 @@ impl Table {
     #[inline(always)]
     fn bucket(&self, row: &Row) -> Option<&Bucket> {
         match &self.shape.key.key {
-            Key::Columns(slots) if slots.is_empty() => self.buckets.only(),
-            Key::Columns(slots) => self.buckets.branch_to(Probe::of_columns(row.values(), slots)),
+            Key::Columns(slots) => match **slots {
+                [] => self.buckets.only(),
+                [only] => self.buckets.branch_to(&row.values()[only as usize]),
+                _ => self.buckets.get(Probe::Columns(row.values(), slots)),
+            },
             Key::Computed(..) => self.computed_bucket(row),
         }
     }

@@ -85,11 +85,11 @@ impl Cx<'_> {
     pub fn route(self, row: Row, lane: Lane) {
         let mut queue = self.core.queue.borrow_mut();
         let precedence = if let Lane::Behind { precedence } = lane { precedence.min(i64::MAX - 1) } else { i64::MAX };
-        let event = Queued { row, precedence, depth: queue.depth + 1 };
-        if event.depth <= DEEP && queue.events.back().is_none_or(|last| last.precedence >= precedence) {
-            queue.events.push_back(event);
+        let depth = queue.depth + 1;
+        if depth <= DEEP && queue.events.back().is_none_or(|last| last.precedence >= precedence) {
+            queue.events.push_back(Queued { row, precedence, depth });
         } else {
-            queue.insert(event, &self.plan().name);
+            queue.insert(row, precedence, &self.plan().name);
         }
         self.core.attention.set(true);
     }
@@ -97,7 +97,8 @@ impl Cx<'_> {
 
 impl Queue {
     #[inline(never)]
-    fn insert(&mut self, event: Queued, statement: &Rc<str>) {
+    fn insert(&mut self, row: Row, precedence: i64, statement: &Rc<str>) {
+        let event = Queued { row, precedence, depth: self.depth + 1 };
         if event.depth > DEEP {
             self.suspects.insert(statement.clone());
         }

@@ -112,7 +112,7 @@ impl Input {
     }
 
     /// As `receive`, but quicker for the feeds that most events pass through without a result.
-    #[inline(never)]
+    #[inline(always)]
     pub fn receive_event(&self, cx: Cx<'_>, instance: &Instance, token: u64, event: &Row) {
         let mut feed = self.feed.borrow_mut();
         match &mut *feed {

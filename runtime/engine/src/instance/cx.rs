@@ -8,7 +8,7 @@ use tickweir_vm::{Fault, Frame, Host, Kernel, Period, Row, Value};
 
 use super::{Instance, Port, Shared, Site};
 use crate::StatementFault;
-use crate::collections::Probe;
+use crate::collections::{KeyTable, Probe};
 use crate::dispatch::{Core, TimerId};
 use crate::store::Store;
 use crate::variable::Variable;
@@ -18,6 +18,9 @@ pub(crate) struct Cx<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
 }
+
+/// A fault that has been reported.
+pub(crate) struct Faulted;
 
 impl<'a> Cx<'a> {
     #[inline]
@@ -95,6 +98,12 @@ impl<'a> Cx<'a> {
         self.run(kernel, &mut Frame { row: Some(row), other, ..self.frame() })
     }
 
+    /// As `passes`, out of line, so that a caller that seldom needs it keeps its registers.
+    #[inline(never)]
+    pub fn meets(self, condition: &Kernel, row: &Row, other: &[Value]) -> bool {
+        self.passes(Some(condition), row, other)
+    }
+
     /// What a kernel writes to `out[0]`; null if it does not pass.
     #[inline(never)]
     pub fn evaluate(self, kernel: &Kernel, row: Option<&Row>, other: &[Value]) -> Value {
@@ -142,6 +151,20 @@ impl<'a> Cx<'a> {
                 Some(then(Probe::Values(&self.values(kernel, *width, Some(row), other)?)))
             }
         }
+    }
+
+    /// The number of the row's key in a table, if it is there.
+    #[inline(always)]
+    pub fn find<T>(self, key: &Key, row: &Row, table: &KeyTable<T>) -> Result<Option<u32>, Faulted> {
+        match key.column().and_then(|column| row.values().get(column)) {
+            Some(value) => Ok(table.find(Probe::Values(std::slice::from_ref(value)))),
+            None => self.find_by_any_key(key, row, table),
+        }
+    }
+
+    #[inline(never)]
+    fn find_by_any_key<T>(self, key: &Key, row: &Row, table: &KeyTable<T>) -> Result<Option<u32>, Faulted> {
+        self.with_key(key, row, &[], |key| table.find(key)).ok_or(Faulted)
     }
 
     /// What a kernel writes to `out`, if it passes.

@@ -4,24 +4,26 @@
 //! operator's kernels can reach. Nothing runs an operator while it is running: all else that it causes is queued.
 
 mod cx;
+mod held;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::Settings;
 use tickweir_compiler::catalog::Definition;
-use tickweir_compiler::plan::{Body, PrunedWindow, Reader};
+use tickweir_compiler::plan::{Body, Reader};
 use tickweir_vm::{Row, Value};
 
 pub(crate) use self::cx::{Cx, nulls};
+use self::held::{Entrance, Held};
 use crate::context::{self, Partition};
 use crate::deployment::{Deployed, Rank};
 use crate::dispatch::Core;
 use crate::input::{Delta, Input};
-use crate::store::{self, Store};
+use crate::pruned::Partitioned;
+use crate::store::Store;
 use crate::subquery::Subquery;
-use crate::variable::{self, Variable};
-use crate::{pruned, select};
+use crate::variable::Variable;
 
 /// Which part of an instance a filter or a timer belongs to. The token is that part's own business.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +67,7 @@ pub(crate) trait Operator {
     /// Called before the statement's inputs start, but after those of its subqueries.
     fn start(&mut self, _cx: Cx<'_>) {}
 
-    /// Something has reached one of the operator's own ports.
+    /// Something has reached one of the operator's own ports. Those that [`Held`] lists get their events otherwise.
     fn signal(&mut self, _cx: Cx<'_>, _token: u64, _signal: Signal<'_>) {}
 
     /// As `signal`, for an operator that uses [`Port::of_part`].
@@ -85,11 +87,6 @@ pub(crate) trait Operator {
 
     /// Gives up every filter and timer.
     fn stop(&mut self, _cx: Cx<'_>) {}
-
-    /// Itself, if it holds all of a context's partitions.
-    fn partitioned(&mut self) -> Option<&mut pruned::Partitioned> {
-        None
-    }
 
     /// The current results.
     fn rows(&mut self, _cx: Cx<'_>) -> Vec<Row> {
@@ -116,45 +113,8 @@ pub(crate) fn shared_key(definition: &Rc<Definition>, partition: Option<&Partiti
 #[repr(C)]
 pub(crate) struct Instance {
     pub site: Site,
+    entrance: Entrance,
     operator: RefCell<Held>,
-}
-
-/// The small operators that rule sets have thousands of lie within the instance, and are called directly.
-#[repr(u8)]
-enum Held {
-    Rolling(pruned::Rolling),
-    Unwindowed(pruned::Unwindowed),
-    Boxed(Box<dyn Operator>),
-}
-
-impl Held {
-    fn new(body: &Body) -> Self {
-        Self::Boxed(match body {
-            Body::Pruned(plan) if let Some(key) = &plan.partition_key => Box::new(pruned::Partitioned::new(plan, key)),
-            Body::Pruned(plan) => match (plan.window, &plan.replace) {
-                (PrunedWindow::None, _) => return Self::Unwindowed(pruned::Unwindowed::new(plan)),
-                (_, Some(replace)) => return Self::Rolling(pruned::Rolling::new(plan, replace)),
-                (window, _) if window.is_batch() => Box::new(pruned::Batched::new(plan)),
-                _ => Box::new(pruned::Sliding::new(plan)),
-            },
-            Body::Query(query) => Box::new(select::Select::new(query)),
-            Body::Variable { .. } => Box::new(variable::Keeper),
-            Body::Trigger(trigger) => Box::new(store::Triggered::new(trigger)),
-            Body::Context(plan) => Box::new(context::Controller::new(plan)),
-            Body::Inert | Body::Window { .. } | Body::Table { .. } | Body::Index { .. } | Body::UpdateIstream(_) => {
-                Box::new(store::Keeper)
-            }
-        })
-    }
-
-    #[inline(always)]
-    fn get(&mut self) -> &mut dyn Operator {
-        match self {
-            Self::Rolling(operator) => operator,
-            Self::Unwindowed(operator) => operator,
-            Self::Boxed(operator) => operator.as_mut(),
-        }
-    }
 }
 
 pub(crate) struct Site {
@@ -177,6 +137,7 @@ struct Parts {
 }
 
 impl Site {
+    #[inline]
     pub fn inputs(&self) -> &[Input] {
         self.parts.as_ref().map_or(&[], |parts| &parts.inputs)
     }
@@ -211,16 +172,10 @@ impl Site {
 impl Instance {
     /// Makes a statement's state, and lets events reach it.
     pub fn start(core: &Core, deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>) -> Rc<Instance> {
-        let plan = &deployed.plan;
         if let Some((definition, shared)) = defined_by(deployed) {
             core.shared.borrow_mut().insert(shared_key(definition, partition.as_deref()), shared);
         }
-        let uses = plan
-            .uses
-            .iter()
-            .map(|definition| core.shared.borrow()[&shared_key(definition, partition.as_deref())].clone())
-            .collect();
-        let instance = Self::assemble(deployed, partition, uses);
+        let instance = Self::assemble(core, deployed, partition);
         deployed.instances.borrow_mut().insert(instance.site.order().1, instance.clone());
         let cx = instance.cx(core);
         let of_subquery = |input: &&Input| matches!(input.plan(cx).reader, Reader::Subquery(_));
@@ -233,8 +188,10 @@ impl Instance {
     }
 
     /// An instance that nothing reaches yet.
-    pub fn assemble(deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>, uses: Box<[Shared]>) -> Rc<Instance> {
+    pub fn assemble(core: &Core, deployed: &Rc<Deployed>, partition: Option<Rc<Partition>>) -> Rc<Instance> {
         let plan = &deployed.plan;
+        let state_of = |definition| core.shared.borrow()[&shared_key(definition, partition.as_deref())].clone();
+        let uses: Box<[_]> = plan.uses.iter().map(state_of).collect();
         let has_parts = !(plan.inputs.is_empty() && plan.subqueries.is_empty() && uses.is_empty());
         let parts = has_parts.then(|| {
             let inputs = plan.inputs.iter().enumerate().map(Input::new).collect();
@@ -246,10 +203,11 @@ impl Instance {
         });
         let partition = if let Body::Context(plan) = &plan.body { Some(Partition::cursor(plan)) } else { partition };
         let (deployed, params, alive) = (deployed.clone(), plan.params.clone(), Cell::new(true));
-        let (operator, unsettled, leaving) = (RefCell::new(Held::new(&plan.body)), Cell::new(false), Cell::new(false));
+        let (operator, unsettled, leaving) = (Held::new(&plan.body), Cell::new(false), Cell::new(false));
         Rc::new_cyclic(|me| Instance {
             site: Site { deployed, params, partition, me: me.clone(), parts, alive, unsettled, leaving },
-            operator,
+            entrance: operator.entrance(),
+            operator: RefCell::new(operator),
         })
     }
 
@@ -266,7 +224,7 @@ impl Instance {
         }
         let cx = self.cx(core);
         match signal {
-            Signal::Event(row) => self.take_event(cx, port, row),
+            Signal::Event(row) => self.take_event(core, port, row),
             _ if port.input >= Port::OPERATOR => self.operator.borrow_mut().get().signal_at(cx, port, signal),
             _ => self.site.inputs()[port.input as usize].receive(cx, self, port.token, signal),
         }
@@ -275,23 +233,15 @@ impl Instance {
         }
     }
 
-    /// A whole turn of an instance that is known to be alive.
+    /// Part of a turn of an instance that is known to be alive.
     #[inline(always)]
-    pub fn take_turn(&self, core: &Core, port: Port, row: &Row) {
-        self.take_event(self.cx(core), port, row);
-        self.settle(core);
+    pub fn take_event(&self, core: &Core, port: Port, event: &Row) {
+        let entrance = if port.input < Port::OPERATOR { Self::take_event_at_input } else { self.entrance };
+        entrance(self, core, port, event);
     }
 
-    #[inline(always)]
-    fn take_event(&self, cx: Cx<'_>, port: Port, row: &Row) {
-        if port.input < Port::OPERATOR {
-            return self.site.inputs()[port.input as usize].receive_event(cx, self, port.token, row);
-        }
-        match &mut *self.operator.borrow_mut() {
-            Held::Rolling(operator) => operator.arrive(cx, row),
-            Held::Unwindowed(operator) => operator.arrive(cx, row),
-            Held::Boxed(operator) => operator.signal_at(cx, port, Signal::Event(row)),
-        }
+    fn take_event_at_input(&self, core: &Core, port: Port, event: &Row) {
+        self.site.inputs()[port.input as usize].receive_event(self.cx(core), self, port.token, event);
     }
 
     /// Ends the instance's turn.
@@ -322,8 +272,12 @@ impl Instance {
     }
 
     /// Its operator, if that holds all of a context's partitions.
-    pub fn partitioned(&self) -> Option<RefMut<'_, pruned::Partitioned>> {
-        RefMut::filter_map(self.operator.borrow_mut(), |held| held.get().partitioned()).ok()
+    pub fn partitioned(&self) -> Option<RefMut<'_, Partitioned>> {
+        let held = RefMut::filter_map(self.operator.borrow_mut(), |held| match held {
+            Held::Partitioned(operator) => Some(operator.as_mut()),
+            _ => None,
+        });
+        held.ok()
     }
 
     pub fn rows(&self, core: &Core) -> Vec<Row> {

@@ -54,7 +54,7 @@ impl Batched {
     }
 
     #[inline(always)]
-    fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+    pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         let plan = &*self.plan;
         let group = group_of(cx, plan, &mut self.keys, row, |groups| {
             self.filling.state.reserve(groups);
@@ -110,11 +110,8 @@ impl Operator for Batched {
         self.filter = listen(cx, &self.plan);
     }
 
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        match signal {
-            Signal::Event(row) => self.arrive(cx, row),
-            _ => self.end_batch(cx),
-        }
+    fn signal(&mut self, cx: Cx<'_>, _: u64, _: Signal<'_>) {
+        self.end_batch(cx);
     }
 
     fn stop(&mut self, cx: Cx<'_>) {

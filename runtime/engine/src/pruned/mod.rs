@@ -34,20 +34,15 @@ fn listen(cx: Cx<'_>, plan: &Pruned) -> FilterHandle {
 /// The row's group. If that is new, `added` is told how many there may now be.
 #[inline(always)]
 fn group_of(cx: Cx<'_>, plan: &Pruned, keys: &mut KeyTable<()>, row: &Row, added: impl FnOnce(usize)) -> u32 {
-    if !cx.passes(plan.filter.as_ref(), row, &[]) {
+    if plan.filter.as_ref().is_some_and(|filter| !cx.meets(filter, row, &[])) {
         return NO_GROUP;
     }
     let Some(key) = &plan.key else { return 0 };
-    let known = cx
-        .with_key(
-            key,
-            row,
-            &[],
-            #[inline(always)]
-            |key| keys.find(key),
-        )
-        .unwrap_or(Some(NO_GROUP));
-    known.unwrap_or_else(|| add_group(cx, key, keys, row).inspect(|new| added(*new as usize + 1)).unwrap_or(NO_GROUP))
+    match cx.find(key, row, keys) {
+        Ok(Some(group)) => group,
+        Ok(None) => add_group(cx, key, keys, row).inspect(|new| added(*new as usize + 1)).unwrap_or(NO_GROUP),
+        Err(_) => NO_GROUP,
+    }
 }
 
 #[cold]

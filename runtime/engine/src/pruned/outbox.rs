@@ -76,7 +76,7 @@ impl Outbox {
         if self.plain {
             cx.notify(std::slice::from_ref(&self.lone), &[]);
         } else {
-            give_away(cx, plan, std::slice::from_mut(&mut self.lone));
+            give_away_lone(cx, plan, &mut self.lone);
         }
     }
 
@@ -135,6 +135,14 @@ fn take_result(plan: &Pruned, written: &mut Row) -> Row {
     }
     let blank = Row::new(written.ty());
     std::mem::replace(written, blank)
+}
+
+#[inline(never)]
+fn give_away_lone(cx: Cx<'_>, plan: &Pruned, written: &mut Row) {
+    match &plan.delivery.insert {
+        Some(insert) if !cx.has_listeners() => cx.insert(insert, take_result(plan, written)),
+        _ => give_away(cx, plan, std::slice::from_mut(written)),
+    }
 }
 
 #[inline(never)]

@@ -12,7 +12,7 @@ use super::{listen, rolling};
 use crate::collections::Probe;
 use crate::context::{self, PartitionKeys};
 use crate::dispatch::{FilterHandle, as_sent};
-use crate::instance::{Cx, Operator, Signal};
+use crate::instance::{Cx, Operator};
 
 /// A partition's number is that of its key.
 pub(crate) struct Partitioned {
@@ -37,18 +37,11 @@ impl Partitioned {
     }
 
     #[inline(always)]
-    fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+    pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         if self.taken_early.is_some() && self.was_taken_early(row) {
             return;
         }
-        let found = cx.with_key(
-            &self.key,
-            row,
-            &[],
-            #[inline(always)]
-            |key| self.keys.borrow().find(key),
-        );
-        let Some(group) = found.flatten() else { return };
+        let Ok(Some(group)) = cx.find(&self.key, row, &self.keys.borrow()) else { return };
         if group >= self.room {
             self.make_room(group);
         }
@@ -113,18 +106,8 @@ impl Operator for Partitioned {
         self.filter = listen(cx, &self.plan);
     }
 
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        if let Signal::Event(row) = signal {
-            self.arrive(cx, row);
-        }
-    }
-
     fn stop(&mut self, cx: Cx<'_>) {
         cx.remove_filter(std::mem::take(&mut self.filter));
-    }
-
-    fn partitioned(&mut self) -> Option<&mut Partitioned> {
-        Some(self)
     }
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {

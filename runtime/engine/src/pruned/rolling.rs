@@ -26,7 +26,7 @@ impl Rolling {
         Self { replace: replace.clone(), ring, state, plan: plan.clone(), filter: FilterHandle::default() }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         // PERF: with 1,000 statements, each of these misses the cache. Asked for together, the misses overlap.
         prefetch(&*cx.site.params);

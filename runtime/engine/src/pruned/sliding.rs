@@ -69,7 +69,7 @@ impl Sliding {
     }
 
     #[inline(always)]
-    fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
+    pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) {
         let Groups { keys, state, tallies } = &mut self.groups;
         let mut group = group_of(cx, &self.plan, keys, row, |groups| {
             state.reserve(groups);
@@ -174,11 +174,8 @@ impl Operator for Sliding {
         self.filter = listen(cx, &self.plan);
     }
 
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        match signal {
-            Signal::Event(row) => self.arrive(cx, row),
-            _ => self.expire(cx),
-        }
+    fn signal(&mut self, cx: Cx<'_>, _: u64, _: Signal<'_>) {
+        self.expire(cx);
     }
 
     fn stop(&mut self, cx: Cx<'_>) {

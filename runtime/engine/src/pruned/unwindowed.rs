@@ -36,7 +36,7 @@ impl Unwindowed {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn aggregate(&mut self, cx: Cx<'_>, row: &Row) {
         let plan = &*self.plan;
         let group =
@@ -48,7 +48,7 @@ impl Unwindowed {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn select_beside_table(cx: Cx<'_>, plan: &Pruned, beside: &Beside, table: UseId, row: &Row) {
     let (rows, key) = (cx.store(table).rows.borrow(), Probe::of_columns(row.values(), &beside.key));
     let passed = write_beside(cx, plan, beside, row, rows.by_primary_key(key));
@@ -59,7 +59,7 @@ fn select_beside_table(cx: Cx<'_>, plan: &Pruned, beside: &Beside, table: UseId,
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn select_beside_latest(cx: Cx<'_>, plan: &Pruned, beside: &Beside, input: InputId, row: &Row) {
     let passed = cx.site.inputs()[input.0 as usize].with_latest(
         Probe::of_columns(row.values(), &beside.key),

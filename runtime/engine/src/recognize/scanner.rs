@@ -58,14 +58,7 @@ impl Scanner {
     #[inline(always)]
     pub fn arrive(&mut self, cx: Cx<'_>, row: &Row) -> Option<Row> {
         let (plan, tracks) = (&*self.plan, &mut self.tracks);
-        let known = cx.with_key(
-            &plan.partition,
-            row,
-            &[],
-            #[inline(always)]
-            |key| tracks.find(key),
-        )?;
-        let number = known.or_else(|| add_track(cx, plan, tracks, row))?;
+        let number = cx.find(&plan.partition, row, tracks).ok()?.or_else(|| add_track(cx, plan, tracks, row))?;
         let track = &mut tracks[number];
         if track.next - track.begin == track.capacity {
             track.make_room(plan);

@@ -11,7 +11,7 @@ use super::keeper::published;
 use crate::collections::IndexHandle;
 use crate::dispatch::FilterHandle;
 use crate::input::{Delta, rows_in};
-use crate::instance::{Cx, Operator, Port, Signal, nulls};
+use crate::instance::{Cx, Operator, Port, nulls};
 use crate::select::results_over;
 
 pub(crate) struct Triggered {
@@ -49,7 +49,7 @@ impl Triggered {
     }
 
     #[inline(always)]
-    fn act(&mut self, cx: Cx<'_>, trigger: &Row) {
+    pub fn arrive(&mut self, cx: Cx<'_>, trigger: &Row) {
         match &self.plan.in_place {
             Some(plan) if !cx.has_listeners() && cx.store(plan.table).update_in_place(cx, plan, trigger) => {}
             _ => self.take_action(cx, trigger),
@@ -229,18 +229,12 @@ impl Operator for Triggered {
         }
     }
 
-    fn signal(&mut self, cx: Cx<'_>, _: u64, signal: Signal<'_>) {
-        if let Signal::Event(trigger) = signal {
-            self.act(cx, trigger);
-        }
-    }
-
     fn stop(&mut self, cx: Cx<'_>) {
         cx.remove_filter(std::mem::take(&mut self.filter));
     }
 
     fn update(&mut self, cx: Cx<'_>, _: usize, delta: &Delta) {
-        delta.entering.iter().for_each(|trigger| self.act(cx, trigger));
+        delta.entering.iter().for_each(|trigger| self.arrive(cx, trigger));
     }
 
     fn rows(&mut self, cx: Cx<'_>) -> Vec<Row> {
