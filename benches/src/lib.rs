@@ -1,6 +1,8 @@
 //! The workloads, and the feed of trades that they run on.
 
+pub mod counting;
 pub mod feed;
+pub mod keyed;
 pub mod workload;
 
 use std::cell::Cell;

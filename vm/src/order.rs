@@ -19,8 +19,7 @@ impl Eq for Value {}
 impl Hash for Value {
     #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let (head, bits) = if self.tag() & tag::DEEP == 0 { self.words() } else { (0, self.deep_hash()) };
-        hasher.write_u128(u128::from(bits) << 64 | u128::from(head));
+        hasher.write_u128(if self.is_plain() { self.bit_pattern() } else { u128::from(self.deep_hash()) << 64 });
     }
 }
 

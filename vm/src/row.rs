@@ -189,6 +189,16 @@ impl Row {
         if self.header().link.is_some() { copy.standing_for(self) } else { copy }
     }
 
+    /// Becomes a [duplicate](Row::duplicate) of a row of the same type, in its own memory where it can.
+    #[inline]
+    pub fn overwrite_with(&mut self, source: &Row) {
+        if self.is_shared() || source.header().link.is_some() {
+            *self = source.duplicate();
+        } else {
+            self.make_mut().clone_from_slice(source.values());
+        }
+    }
+
     #[inline(never)]
     fn unshare(&mut self) {
         *self = Self::from_values(self.ty(), self.values().iter().cloned());

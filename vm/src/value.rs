@@ -161,6 +161,12 @@ impl Value {
         self.tag() & tag::DEEP == 0
     }
 
+    /// What a plain value hashes as.
+    #[inline(always)]
+    pub fn bit_pattern(&self) -> u128 {
+        u128::from(self.bits) << 64 | u128::from(self.head)
+    }
+
     #[inline]
     pub fn has_bits_of(&self, other: &Value) -> bool {
         self.words() == other.words()

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use hashbrown::HashMap;
 use tickweir_compiler::Purpose;
 use tickweir_compiler::catalog::Definition;
 use tickweir_compiler::plan::{self, Body};
@@ -67,6 +68,8 @@ pub struct Statement {
 /// What the engine keeps of a deployment.
 pub(crate) struct Live {
     statements: Vec<Rc<Deployed>>,
+    /// Each statement's, by its name.
+    positions: HashMap<Rc<str>, usize>,
     definitions: Vec<Rc<Definition>>,
     dependencies: Vec<Rc<Definition>>,
 }
@@ -171,8 +174,9 @@ impl Engine {
             self.compiler.catalog.add(definition);
             definition.row_type().inspect(|ty| self.core.filters.borrow_mut().add_type(ty));
         }
+        let positions = statements.iter().map(|plan| plan.name.clone()).zip(0..).collect();
         let statements = statements.into_iter().map(|plan| Deployed::new(&self.core, plan, parameters.clone()));
-        let live = Live { statements: statements.collect(), definitions, dependencies };
+        let live = Live { statements: statements.collect(), positions, definitions, dependencies };
         for statement in &live.statements {
             match (&statement.plan.body, &statement.plan.context) {
                 (Body::Inert, _) => {}
@@ -252,7 +256,7 @@ impl Engine {
     /// The statement of this name in the newest module that has one. Unnamed ones are `stmt-0`, `stmt-1`, … by position.
     pub fn statement(&self, name: &str) -> Result<Statement, Error> {
         let found = self.deployments.iter().rev().find_map(|(id, live)| {
-            let position = live.statements.iter().position(|statement| &*statement.plan.name == name)?;
+            let position = *live.positions.get(name)?;
             Some(live.statements[position].describe(*id, position))
         });
         found.ok_or_else(|| Error::unknown("statement", name))

@@ -1,11 +1,11 @@
 //! A hash map from keys of values, whose entries have small stable numbers.
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::quality::RandomState;
 use slab::Slab;
 use tickweir_vm::Value;
 
 use super::Probe;
+use super::numbers::Numbers;
 
 /// A smaller table is not worth searching for idle entries.
 const SHEDDING_MIN: usize = 1024;
@@ -22,7 +22,7 @@ pub(crate) struct KeyTable<T> {
 /// The part that is the same for all tables, and so is one piece of code.
 #[derive(Default)]
 struct Keys {
-    numbers: HashTable<u32>,
+    numbers: Numbers,
     /// By number, `width` values apiece. Those of a vacant number are null.
     values: Vec<Value>,
     width: usize,
@@ -30,14 +30,24 @@ struct Keys {
 }
 
 impl Keys {
-    /// Most keys are one or two symbols or ids, which are equal just when their bits are.
-    #[inline(never)]
+    /// Most keys are one or two symbols or ids. Values with the same bits are equal, whatever they are.
+    #[inline(always)]
     fn find_single(&self, key: &Value) -> Option<u32> {
+        let guess = self.numbers.guess(Probe::hash_plain(key, &self.seed));
+        if self.has_bits_at(guess, key) { Some(guess) } else { self.search_single(key) }
+    }
+
+    #[inline(never)]
+    fn search_single(&self, key: &Value) -> Option<u32> {
         if !key.is_plain() {
             return self.find_any(std::slice::from_ref(key), None);
         }
-        let same = |number: &u32| self.values.get(*number as usize).is_some_and(|known| known.has_bits_of(key));
-        self.numbers.find(Probe::Values(std::slice::from_ref(key)).hash(&self.seed), same).copied()
+        self.numbers.find(Probe::hash_plain(key, &self.seed), |number| self.has_bits_at(number, key))
+    }
+
+    #[inline(always)]
+    fn has_bits_at(&self, number: u32, key: &Value) -> bool {
+        self.values.get(number as usize).is_some_and(|known| known.has_bits_of(key))
     }
 
     #[inline(never)]
@@ -49,14 +59,13 @@ impl Keys {
         let pairs = self.values.as_chunks::<2>().0;
         let same = |known: &[Value; 2]| known[0].has_bits_of(key[0]) && known[1].has_bits_of(key[1]);
         let hash = Probe::Columns(row, slots).hash(&self.seed);
-        self.numbers.find(hash, |number| pairs.get(*number as usize).is_some_and(same)).copied()
+        self.numbers.find(hash, |number| pairs.get(number as usize).is_some_and(same))
     }
 
-    /// Takes the probe in registers, so that the quick cases need not build it in memory.
     #[inline(never)]
     fn find_any(&self, values: &[Value], slots: Option<&[u32]>) -> Option<u32> {
-        let key = slots.map_or(Probe::Values(values), |slots| Probe::Columns(values, slots));
-        self.numbers.find(key.hash(&self.seed), |number| key.is(self.get(*number))).copied()
+        let key = Probe::from_parts(values, slots);
+        self.numbers.find(key.hash(&self.seed), |number| key.is(self.get(number)))
     }
 
     #[inline(always)]
@@ -75,16 +84,14 @@ impl Keys {
             *slot = key.part(part).clone();
         }
         let number = u32::try_from(number).expect("fewer than 2^32 keys fit in memory");
-        let rehash = |number: &u32| Probe::Values(&self.values[*number as usize * width..][..width]).hash(&self.seed);
-        self.numbers.insert_unique(key.hash(&self.seed), number, rehash);
+        self.numbers
+            .insert(number, |number| Probe::Values(&self.values[number as usize * width..][..width]).hash(&self.seed));
         number
     }
 
     fn remove(&mut self, number: u32) {
         let key = &mut self.values[number as usize * self.width..][..self.width];
-        if let Ok(entry) = self.numbers.find_entry(Probe::Values(key).hash(&self.seed), |known| *known == number) {
-            entry.remove();
-        }
+        self.numbers.remove(number, Probe::Values(key).hash(&self.seed));
         key.fill(Value::NULL);
     }
 }
@@ -128,6 +135,11 @@ impl<T> KeyTable<T> {
         self.entries.get(self.find(key)? as usize)
     }
 
+    #[inline]
+    pub fn numbered_mut(&mut self, number: u32) -> Option<&mut T> {
+        self.entries.get_mut(number as usize)
+    }
+
     #[inline(always)]
     pub fn find_or_insert(&mut self, key: Probe<'_>, make: impl FnOnce() -> T) -> u32 {
         self.find(key).unwrap_or_else(|| self.insert(key, make()))
@@ -144,16 +156,17 @@ impl<T> KeyTable<T> {
         self.entries.remove(number as usize)
     }
 
-    /// Removes the idle entries if the table is about to grow. Until then, a key that comes back finds its entry ready.
-    #[inline]
-    pub fn shed(&mut self, is_idle: impl Fn(&T) -> bool) {
-        if self.entries.len() >= SHEDDING_MIN.max(self.entries.capacity() / 8 * 7) {
-            self.shed_now(is_idle);
+    /// As `insert`, but if the table is full it first removes the idle entries. Until then, a key that comes back finds
+    /// its entry ready.
+    pub fn insert_shedding(&mut self, key: Probe<'_>, value: T, is_idle: impl Fn(&T) -> bool) -> u32 {
+        if self.entries.len() >= SHEDDING_MIN.max(self.entries.capacity()) {
+            self.shed(is_idle);
         }
+        self.insert(key, value)
     }
 
     #[cold]
-    fn shed_now(&mut self, is_idle: impl Fn(&T) -> bool) {
+    fn shed(&mut self, is_idle: impl Fn(&T) -> bool) {
         let idle: Vec<_> = self.iter().filter(|(_, entry)| is_idle(entry)).map(|(number, _)| number).collect();
         idle.into_iter().for_each(|number| drop(self.remove(number)));
         // With this much room, many insertions pay for the next search.

@@ -4,6 +4,7 @@ mod index;
 mod intervals;
 mod key_table;
 mod lists;
+mod numbers;
 mod ordered;
 mod primary_key;
 mod probe;

@@ -1,46 +1,51 @@
 //! The index of a table's primary key. It has no copy of the keys, so a lookup reads only the row that it finds.
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use foldhash::quality::RandomState;
 use slab::Slab;
 use tickweir_vm::{Row, Value};
 
 use super::Probe;
+use super::numbers::Numbers;
 
 pub(super) struct PrimaryKey {
     pub columns: Box<[u32]>,
     /// For a moment, a row that is about to be refused may share its key with another.
-    numbers: HashTable<u32>,
+    numbers: Numbers,
     seed: RandomState,
 }
 
 impl PrimaryKey {
     pub fn new(columns: &[u32]) -> Self {
-        Self { columns: columns.into(), numbers: HashTable::new(), seed: RandomState::default() }
+        Self { columns: columns.into(), numbers: Numbers::default(), seed: RandomState::default() }
     }
 
     #[inline(always)]
     pub fn find(&self, rows: &Slab<Row>, key: Probe<'_>) -> Option<u32> {
-        match (key, &*self.columns) {
-            (Probe::Values([only]), &[column]) if only.is_plain() => self.find_plain(rows, only, column as usize),
-            _ => self.with_key(rows, key).next(),
+        if let (Probe::Values([only]), &[column]) = (key, &*self.columns)
+            && let guess = self.numbers.guess(Probe::hash_plain(only, &self.seed))
+            && let Some(own) = rows.get(guess as usize).and_then(|row| row.values().get(column as usize))
+            && own.has_bits_of(only)
+        {
+            return Some(guess);
+        }
+        match key {
+            Probe::Values(values) => self.search(rows, values, None),
+            Probe::Columns(row, slots) => self.search(rows, row, Some(slots)),
         }
     }
 
     #[inline(never)]
-    fn find_plain(&self, rows: &Slab<Row>, key: &Value, column: usize) -> Option<u32> {
-        let own_key = |number: &u32| rows.get(*number as usize)?.values().get(column);
-        let hash = Probe::Values(std::slice::from_ref(key)).hash(&self.seed);
-        self.numbers.find(hash, |number| own_key(number).is_some_and(|own| own.has_bits_of(key))).copied()
+    fn search(&self, rows: &Slab<Row>, values: &[Value], slots: Option<&[u32]>) -> Option<u32> {
+        self.with_key(rows, Probe::from_parts(values, slots)).next()
     }
 
-    #[inline(never)]
+    #[inline]
     pub fn with_key(&self, rows: &Slab<Row>, key: Probe<'_>) -> impl Iterator<Item = u32> {
         let is_its = move |number: &u32| {
             let own = self.of(&rows[*number as usize]);
             (0..own.width()).all(|part| own.part(part) == key.part(part))
         };
-        self.numbers.iter_hash(key.hash(&self.seed)).copied().filter(is_its)
+        self.numbers.candidates(key.hash(&self.seed)).filter(is_its)
     }
 
     pub fn of<'a>(&'a self, row: &'a Row) -> Probe<'a> {
@@ -48,13 +53,11 @@ impl PrimaryKey {
     }
 
     pub fn insert(&mut self, rows: &Slab<Row>, number: u32) {
-        let hash = |number: &u32| Probe::of_columns(rows[*number as usize].values(), &self.columns).hash(&self.seed);
-        self.numbers.insert_unique(hash(&number), number, hash);
+        let hash_of = |number: u32| Probe::of_columns(rows[number as usize].values(), &self.columns).hash(&self.seed);
+        self.numbers.insert(number, hash_of);
     }
 
     pub fn remove(&mut self, number: u32, row: &Row) {
-        if let Ok(entry) = self.numbers.find_entry(self.of(row).hash(&self.seed), |known| *known == number) {
-            entry.remove();
-        }
+        self.numbers.remove(number, self.of(row).hash(&self.seed));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::fast::RandomState;
+use foldhash::quality::RandomState;
 use smallvec::SmallVec;
 use tickweir_vm::Value;
 
@@ -23,6 +23,12 @@ impl<'a> Probe<'a> {
             [only] => Probe::Values(std::slice::from_ref(&row[*only as usize])),
             _ => Probe::Columns(row, slots),
         }
+    }
+
+    /// A slow path takes a probe in these parts, which fit registers, so that its caller need not build one in memory.
+    #[inline(always)]
+    pub fn from_parts(values: &'a [Value], slots: Option<&'a [u32]>) -> Self {
+        slots.map_or(Probe::Values(values), |slots| Probe::Columns(values, slots))
     }
 
     pub fn to_owned(self) -> OwnedKey {
@@ -53,6 +59,12 @@ impl<'a> Probe<'a> {
             Probe::Columns(row, slots) => slots.iter().for_each(|slot| row[*slot as usize].hash(&mut hasher)),
         }
         hasher.finish()
+    }
+
+    /// As `hash`, for a key of one value that [is plain](Value::is_plain); meaningless for any other.
+    #[inline(always)]
+    pub fn hash_plain(only: &Value, seed: &RandomState) -> u64 {
+        seed.hash_one(only.bit_pattern())
     }
 
     #[inline(always)]

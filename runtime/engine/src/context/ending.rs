@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use tickweir_compiler::plan::{Body, Boundary, Context, ContextKind, Filter, Origin, Statement};
 
-use super::Partition;
 use crate::deployment::Deployed;
 use crate::instance::{Cx, Instance};
 
@@ -27,14 +26,8 @@ impl Member {
         Self { statement: statement.clone(), goes_first: equal && goes_first(context, &statement.plan), holder }
     }
 
-    pub fn start_in(&self, cx: Cx<'_>, partition: &Rc<Partition>) {
-        if self.holder.is_none() {
-            Instance::start(cx.core, &self.statement, Some(partition.clone()));
-        }
-    }
-
-    pub fn instance(&self, partition: &Partition) -> Option<Rc<Instance>> {
-        self.statement.instances.borrow().get(&partition.serial).cloned()
+    pub fn instance(&self, partition: u64) -> Option<Rc<Instance>> {
+        self.statement.instances.borrow().get(&partition).cloned()
     }
 }
 

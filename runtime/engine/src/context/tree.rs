@@ -1,6 +1,6 @@
 //! A context's partitions, as a tree with a layer for each level. The leaves run the statements.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use slab::Slab;
@@ -13,7 +13,7 @@ use super::watch::{Role, Watch, due};
 use super::{Partition, PartitionKeys};
 use crate::collections::{List, Lists, Probe};
 use crate::deployment::Deployed;
-use crate::instance::Cx;
+use crate::instance::{Cx, Instance};
 
 /// The most partitions that one context may have at once, those of outer levels included.
 const PARTITIONS_MAX: usize = 50_000_000;
@@ -56,7 +56,8 @@ pub(super) struct Node {
 }
 
 pub(super) enum Content {
-    Leaf(Rc<Partition>),
+    /// The partition is made when an instance or a caller first needs it.
+    Leaf(OnceCell<Rc<Partition>>),
     Branch(Box<Branch>),
 }
 
@@ -75,7 +76,11 @@ impl Tree {
 
     pub fn attach(&mut self, cx: Cx<'_>, statement: &Rc<Deployed>) {
         let member = Member::new(cx, &self.plan, statement);
-        self.partitions().iter().for_each(|partition| member.start_in(cx, partition));
+        if member.holder.is_none() {
+            self.partitions()
+                .into_iter()
+                .for_each(|partition| drop(Instance::start(cx.core, statement, Some(partition))));
+        }
         self.members.push(member);
         if self.nodes.is_empty() { self.activate(cx) } else { self.review_gate(cx) }
     }
@@ -118,13 +123,17 @@ impl Tree {
 
     /// Oldest first.
     pub fn partitions(&self) -> Vec<Rc<Partition>> {
-        let leaf = |(_, node): (usize, &Node)| match &node.content {
-            Content::Leaf(partition) => Some(partition.clone()),
-            Content::Branch(_) => None,
-        };
-        let mut partitions: Vec<_> = self.nodes.iter().filter_map(leaf).collect();
+        let mut partitions: Vec<_> =
+            self.nodes.iter().filter_map(|(number, _)| self.partition(number as u32)).collect();
         partitions.sort_unstable_by_key(|partition| partition.serial);
         partitions
+    }
+
+    /// That of a leaf.
+    fn partition(&self, number: u32) -> Option<Rc<Partition>> {
+        let Node { serial, content: Content::Leaf(partition), .. } = self.node(number) else { return None };
+        let describe = || Rc::new(Partition { serial: *serial, properties: RefCell::new(self.all_properties(number)) });
+        Some(partition.get_or_init(describe).clone())
     }
 
     pub fn node(&self, number: u32) -> &Node {
@@ -144,9 +153,10 @@ impl Tree {
             .take_while(|node| node.depth > 0)
     }
 
-    pub fn for_each_leaf(&self, number: u32, visit: &mut impl FnMut(&Partition)) {
+    /// Visits their serials.
+    pub fn for_each_leaf(&self, number: u32, visit: &mut impl FnMut(u64)) {
         match &self.node(number).content {
-            Content::Leaf(partition) => visit(partition),
+            Content::Leaf(_) => visit(self.node(number).serial),
             Content::Branch(branch) => {
                 self.siblings.iter(branch.children).for_each(|child| self.for_each_leaf(child, visit))
             }
@@ -243,9 +253,10 @@ impl Tree {
         self.await_end(cx, number, level, end_time);
         match &self.node(number).content {
             Content::Branch(_) => self.begin_level(cx, number),
-            Content::Leaf(partition) => {
-                partition.properties.replace(self.all_properties(number));
-                self.members.iter().for_each(|member| member.start_in(cx, partition));
+            Content::Leaf(_) => {
+                for member in self.members.iter().filter(|member| member.holder.is_none()) {
+                    Instance::start(cx.core, &member.statement, self.partition(number));
+                }
             }
         }
     }
@@ -253,7 +264,7 @@ impl Tree {
     fn insert(&mut self, cx: Cx<'_>, parent: u32, properties: Row, key: Option<Probe<'_>>) -> u32 {
         let (serial, depth) = (cx.core.next_serial(), self.node(parent).depth + 1);
         let content = match depth as usize == self.levels.len() {
-            true => Content::Leaf(Rc::new(Partition { serial, properties: RefCell::new(properties.clone()) })),
+            true => Content::Leaf(OnceCell::new()),
             false => Content::Branch(Box::default()),
         };
         let key = key.map_or(NO_KEY, |key| self.branch(parent).keys.borrow_mut().insert(key, serial));
@@ -285,7 +296,9 @@ impl Tree {
     /// Ends a node and all within it. The statements of a leaf see `properties`, which have the tags of its end.
     pub fn close(&mut self, cx: Cx<'_>, number: u32, properties: Row) {
         self.nodes[number as usize].properties = properties;
-        if let Content::Leaf(partition) = &self.node(number).content {
+        if let Content::Leaf(described) = &self.node(number).content
+            && let Some(partition) = described.get()
+        {
             partition.properties.replace(self.all_properties(number));
         }
         self.remove(cx, number);
@@ -293,8 +306,8 @@ impl Tree {
 
     fn remove(&mut self, cx: Cx<'_>, number: u32) {
         self.nodes[number as usize].end.stop(cx);
-        if let Content::Leaf(partition) = &self.node(number).content {
-            let instances = || self.members.iter().filter_map(|member| member.instance(partition));
+        if let Node { serial, content: Content::Leaf(_), .. } = self.node(number) {
+            let instances = || self.members.iter().filter_map(|member| member.instance(*serial));
             instances().for_each(|instance| instance.terminate(cx.core));
             instances().rev().for_each(|instance| instance.stop(cx.core));
         } else {

@@ -167,7 +167,7 @@ impl Tree {
     fn deliver_ending<'t>(&mut self, cx: Cx<'_>, ends: impl Iterator<Item = &'t Task>, event: &Row) {
         let mut closing = std::mem::take(&mut self.agenda.closing);
         for task in ends.filter(|task| self.is_live(task)) {
-            self.for_each_leaf(task.role.node(), &mut |partition| closing.push(partition.serial));
+            self.for_each_leaf(task.role.node(), &mut |serial| closing.push(serial));
         }
         closing.sort_unstable();
         cx.core.redeliver(event, |offer| {

@@ -28,8 +28,9 @@ impl Shortcut {
             Self::Latest(columns, rows) => {
                 let key = Probe::of_columns(event.values(), columns);
                 match rows.find(key) {
-                    Some(number) => rows[number] = event.clone(),
-                    None => _ = rows.insert(key, event.clone()),
+                    // PERF: the copies stay in the cache, where the events themselves would be scattered.
+                    Some(number) => rows[number].overwrite_with(event),
+                    None => _ = rows.insert(key, event.duplicate()),
                 }
                 None
             }

@@ -210,8 +210,10 @@ impl Stage {
         let access = &events.lookup.access;
         cx.with_access_values(access, so_far.values(), |values| {
             let (key, bounds) = (keys_of(access, values, 0).next()?, Interval::between(access.bounds(values))?);
-            self.by_key.shed(Intervals::is_empty);
-            let key = self.by_key.find_or_insert(Probe::Values(key), Intervals::default);
+            let (by_key, key) = (&mut self.by_key, Probe::Values(key));
+            let key = by_key
+                .find(key)
+                .unwrap_or_else(|| by_key.insert_shedding(key, Intervals::default(), Intervals::is_empty));
             self.by_key[key].insert(bounds, number);
             Some((key, bounds))
         })?

@@ -86,9 +86,7 @@ impl Window for Recognizer {
         let earlier: HashMap<_, _> = held.map(|held| (held.row.identity(), &held.earlier)).collect();
         let Search { mut partitions, mut matcher, .. } = Search::new(plan);
         for row in &upstream() {
-            let Some(number) =
-                cx.with_key(&plan.partition, row, &[], |key| partitions.find_or_insert(key, Partition::default))
-            else {
+            let Some(number) = partition_of(cx, plan, &mut partitions, row) else {
                 continue;
             };
             let partition = &mut partitions[number];
@@ -105,6 +103,16 @@ impl Window for Recognizer {
     }
 }
 
+/// The number of the row's partition, which is added if it is new.
+#[inline(always)]
+fn partition_of(cx: Cx<'_>, plan: &Recognize, partitions: &mut KeyTable<Partition>, row: &Row) -> Option<u32> {
+    cx.find(&plan.partition, row, partitions).ok()?.or_else(|| {
+        cx.with_key(&plan.partition, row, &[], |key| {
+            partitions.insert_shedding(key, Partition::default(), Partition::is_idle)
+        })
+    })
+}
+
 impl Search {
     fn new(plan: &Recognize) -> Self {
         let (partitions, deadlines, touched) = Default::default();
@@ -113,9 +121,7 @@ impl Search {
 
     #[inline]
     fn add(&mut self, cx: Cx<'_>, plan: &Recognize, row: &Row, alone: bool) {
-        let Some(number) =
-            cx.with_key(&plan.partition, row, &[], |key| self.partitions.find_or_insert(key, Partition::default))
-        else {
+        let Some(number) = partition_of(cx, plan, &mut self.partitions, row) else {
             return;
         };
         let (partition, time) = (&mut self.partitions[number], cx.now());
@@ -182,7 +188,10 @@ impl Search {
             self.matcher.found = found;
             out.retract_if_empty();
         }
-        self.touched.drain(..).for_each(|number| self.partitions[number].tidy());
-        self.partitions.shed(Partition::is_idle);
+        for number in self.touched.drain(..) {
+            if let Some(partition) = self.partitions.numbered_mut(number) {
+                partition.tidy();
+            }
+        }
     }
 }

@@ -64,6 +64,6 @@ impl Partition {
 
     /// Whether a new partition would do as well.
     pub fn is_idle(&self) -> bool {
-        self.partial.is_empty() && self.waiting.is_empty() && self.recent.is_empty() && self.held.is_empty()
+        self.trail.is_empty() && self.waiting.is_empty() && self.recent.is_empty() && self.held.is_empty()
     }
 }

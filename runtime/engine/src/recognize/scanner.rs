@@ -78,10 +78,10 @@ impl Scanner {
 
 #[cold]
 fn add_track(cx: Cx<'_>, plan: &Scan, tracks: &mut KeyTable<Track>, row: &Row) -> Option<u32> {
-    tracks.shed(|track| track.alive == 0 && plan.remembered == 0);
+    let is_idle = |track: &Track| track.alive == 0 && plan.remembered == 0;
     let slots = vec![Value::NULL; plan.remembered + FIRST_CAPACITY * plan.note_width].into();
     let track = Track { alive: 0, begin: 0, next: 0, capacity: FIRST_CAPACITY, slots };
-    cx.with_key(&plan.partition, row, &[], |key| tracks.insert(key, track))
+    cx.with_key(&plan.partition, row, &[], |key| tracks.insert_shedding(key, track, is_idle))
 }
 
 #[inline(always)]

@@ -58,6 +58,10 @@ impl Trail {
         self.rows.next_number()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.items.is_empty()
+    }
+
     #[inline]
     pub fn push(&mut self, row: Row, time: i64) {
         self.rows.items.push_back((row, time));

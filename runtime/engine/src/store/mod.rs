@@ -6,6 +6,7 @@ mod triggered;
 use std::cell::{OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
+use hashbrown::HashSet;
 use tickweir_compiler::catalog::{Definition, Kind};
 use tickweir_compiler::plan::{InPlace, Index, Lookup, TableShape};
 use tickweir_vm::intrinsics::structure::Cell;
@@ -56,6 +57,12 @@ impl Store {
         found
     }
 
+    /// As a list.
+    pub fn all_rows(&self, core: &Core) -> Value {
+        self.refresh(core);
+        self.rows.borrow().iter().cloned().map(Value::from).collect()
+    }
+
     fn add_index(&self, cx: Cx<'_>, plan: &Rc<Index>) {
         let mut rows = self.rows.borrow_mut();
         self.declared.borrow_mut().push((rows.index(&plan.shape), plan.clone()));
@@ -94,13 +101,15 @@ impl Store {
     }
 
     /// A batch window tells of its rows only as it lets them go, so those that wait are fetched before a lookup.
+    /// A row that stays keeps its number.
     #[inline]
     fn refresh(&self, core: &Core) {
-        if self.batches() {
+        // A lookup within another has nothing newer to find.
+        if self.batches() && self.rows.try_borrow_mut().is_ok() {
             let (waiting, mut rows) = (self.window_rows(core), self.rows.borrow_mut());
-            let stale = rows.iter().cloned().collect();
-            rows.apply(&Delta { entering: Vec::new(), leaving: stale });
-            rows.apply(&Delta { entering: waiting, leaving: Vec::new() });
+            let held: HashSet<_> = waiting.iter().map(Row::identity).collect();
+            let leaving = rows.iter().filter(|row| !held.contains(&row.identity())).cloned().collect();
+            rows.apply(&Delta { entering: waiting, leaving });
         }
     }
 
