@@ -27,7 +27,9 @@ impl Binder<'_> {
         })?;
         let own = &self.statement.inputs[input.0 as usize];
         let unviewed = own.is_plain_filter() && own.view.is_none();
-        (unviewed && !clauses.is_aggregated() && self.prunable_select(select).is_ok()).then_some(())?;
+        // A join runs at the end of its turn, when subqueries have taken the event whatever the setting.
+        let in_turn = self.compiler.settings.subqueries_first || self.statement.subqueries.is_empty();
+        (unviewed && in_turn && !clauses.is_aggregated() && self.prunable_select(select).is_ok()).then_some(())?;
 
         let mut placement = in_row(start.var).to_vec();
         let mut required = Vec::new();

@@ -17,6 +17,7 @@ impl Binder<'_> {
         let Kind::Context(shape) = &draft.context.as_ref()?.kind else { return None };
         let stands_alone = draft.inputs.len() == 1
             && draft.subqueries.is_empty()
+            && clauses.aggregates.iter().all(|aggregate| !aggregate.function.spans_groups)
             && draft.uses.iter().all(|definition| definition.context.is_none());
         let follows_context = shape.priority == draft.directives.priority && !draft.directives.drops;
         (shape.is_plainly_keyed && stands_alone && follows_context).then_some(())?;

@@ -213,7 +213,7 @@ impl Host for Cx<'_> {
             }
             Request::TableRow(id) => cx.store(id).by_primary_key(arguments).into(),
             Request::UniqueRow(id) => input(id).with_latest(Probe::Values(arguments), |row| row.cloned()).into(),
-            Request::AllRows(id) => cx.store(id).all_rows(cx.core),
+            Request::AllRows(id) => cx.store(id).all_rows(),
             Request::Subquery(subquery, answer) => cx.site.subqueries()[subquery].answer(cx, answer, arguments),
             Request::Previous(id, kind) => input(id).previous(cx, kind, &arguments[0], &arguments[1])?,
             Request::Prior(id, back) => arguments[0].as_row().and_then(|row| input(id).prior(row, back)).into(),

@@ -21,7 +21,10 @@ use crate::instance::{Cx, Instance, Port, Signal};
 
 pub(crate) struct Store {
     definition: Rc<Definition>,
+    /// As its consumers have been told.
     pub rows: RefCell<RowSet>,
+    /// The rows of a batch window that wait for the next batch, as of the last `refresh`.
+    waiting: Option<Box<RefCell<RowSet>>>,
     /// Those of `create index`.
     declared: RefCell<Vec<(IndexHandle, Rc<Index>)>>,
     pub consumers: Consumers,
@@ -37,8 +40,9 @@ impl Store {
             Kind::Table(table) => RowSet::with_primary_key(&table.primary_key),
             _ => RowSet::default(),
         };
+        let waiting = matches!(&definition.kind, Kind::Window(window) if window.batches).then(Box::default);
         let (declared, consumers, silent, owner) = Default::default();
-        Self { definition: definition.clone(), rows: RefCell::new(rows), declared, consumers, silent, owner }
+        Self { definition: definition.clone(), rows: RefCell::new(rows), waiting, declared, consumers, silent, owner }
     }
 
     #[inline]
@@ -49,7 +53,7 @@ impl Store {
     /// The rows that a lookup finds, through an index if there happens to be one.
     pub fn found(&self, cx: Cx<'_>, lookup: &Lookup, other: &[Value]) -> Vec<Row> {
         self.refresh(cx.core);
-        let (rows, mut found) = (self.rows.borrow(), Vec::new());
+        let (rows, mut found) = (self.targets().borrow(), Vec::new());
         rows.find(cx, lookup, None, other, |_, row| {
             found.push(row.clone());
             true
@@ -58,8 +62,7 @@ impl Store {
     }
 
     /// As a list.
-    pub fn all_rows(&self, core: &Core) -> Value {
-        self.refresh(core);
+    pub fn all_rows(&self) -> Value {
         self.rows.borrow().iter().cloned().map(Value::from).collect()
     }
 
@@ -92,24 +95,23 @@ impl Store {
 
     /// What a consumer that starts now begins with. One of a batch window waits for the next batch.
     pub fn delivered_rows(&self) -> Vec<Row> {
-        self.rows.borrow().iter().filter(|_| !self.batches()).cloned().collect()
+        self.rows.borrow().iter().filter(|_| self.waiting.is_none()).cloned().collect()
     }
 
+    /// The rows that triggers and queries act on.
     #[inline]
-    fn batches(&self) -> bool {
-        matches!(&self.definition.kind, Kind::Window(window) if window.batches)
+    fn targets(&self) -> &RefCell<RowSet> {
+        self.waiting.as_deref().unwrap_or(&self.rows)
     }
 
     /// A batch window tells of its rows only as it lets them go, so those that wait are fetched before a lookup.
-    /// A row that stays keeps its number.
     #[inline]
     fn refresh(&self, core: &Core) {
-        // A lookup within another has nothing newer to find.
-        if self.batches() && self.rows.try_borrow_mut().is_ok() {
-            let (waiting, mut rows) = (self.window_rows(core), self.rows.borrow_mut());
-            let held: HashSet<_> = waiting.iter().map(Row::identity).collect();
+        if let Some(waiting) = &self.waiting {
+            let (entering, mut rows) = (self.window_rows(core), waiting.borrow_mut());
+            let held: HashSet<_> = entering.iter().map(Row::identity).collect();
             let leaving = rows.iter().filter(|row| !held.contains(&row.identity())).cloned().collect();
-            rows.apply(&Delta { entering: waiting, leaving });
+            rows.apply(&Delta { entering, leaving });
         }
     }
 

@@ -41,7 +41,7 @@ impl Triggered {
     fn matching(&self, cx: Cx<'_>, store: &Store, lookup: &Lookup, other: &[Value]) -> SmallVec<[u32; 4]> {
         store.refresh(cx.core);
         let mut numbers = SmallVec::new();
-        store.rows.borrow().find(cx, lookup, self.index.as_ref(), other, |number, _| {
+        store.targets().borrow().find(cx, lookup, self.index.as_ref(), other, |number, _| {
             numbers.push(number);
             true
         });
@@ -63,14 +63,14 @@ impl Triggered {
             Action::Select { store, lookup, results, delivery, delete } => {
                 let store = cx.store(*store);
                 let numbers = self.matching(cx, store, lookup, &other);
-                let rows: Vec<_> = numbers.iter().map(|number| store.rows.borrow()[*number].clone()).collect();
+                let rows: Vec<_> = numbers.iter().map(|number| store.targets().borrow()[*number].clone()).collect();
                 cx.deliver(
                     delivery,
                     &Delta { entering: results_over(cx, results, rows.clone(), &other), leaving: Vec::new() },
                 );
                 match (delete, store.table()) {
                     (true, Some(_)) => {
-                        numbers.into_iter().for_each(|number| drop(store.rows.borrow_mut().remove(number)))
+                        numbers.into_iter().for_each(|number| drop(store.targets().borrow_mut().remove(number)))
                     }
                     (true, None) => store.change_window(cx.core, &Delta { entering: Vec::new(), leaving: rows }),
                     (false, _) => {}
@@ -137,7 +137,7 @@ impl Merging<'_> {
     #[inline]
     fn matched(&mut self, clauses: &[Clause], number: u32) {
         let (cx, store, in_table) = (self.cx, self.store, self.store.table().is_some());
-        let mut current = store.rows.borrow()[number].clone();
+        let mut current = store.targets().borrow()[number].clone();
         // A table's row is changed in place, unless something needs it as it was.
         let initial = (!in_table || self.plan.reads_initial || cx.has_listeners()).then(|| current.clone());
         let told = self.told(initial.as_ref());
@@ -150,7 +150,7 @@ impl Merging<'_> {
                 Effect::Delete(condition) => {
                     deleted = cx.passes(condition.as_ref(), &current, &self.other);
                     if deleted && in_table {
-                        store.rows.borrow_mut().remove(number);
+                        store.targets().borrow_mut().remove(number);
                     }
                 }
                 Effect::Update(update) => {
@@ -164,7 +164,7 @@ impl Merging<'_> {
                     if in_table {
                         drop(current);
                         updated |= store.update_in_table(cx, number, &update.slots, &mut values);
-                        current = store.rows.borrow()[number].clone();
+                        current = store.targets().borrow()[number].clone();
                     } else {
                         let cells = current.make_mut();
                         update.slots.iter().zip(values).for_each(|(slot, value)| cells[*slot] = value);
@@ -225,7 +225,7 @@ impl Operator for Triggered {
         if let Action::Select { store, lookup, .. } | Action::Merge { store, lookup: Some(lookup), .. } =
             &self.plan.action
         {
-            self.index = cx.store(*store).rows.borrow_mut().index_for(&lookup.access);
+            self.index = cx.store(*store).targets().borrow_mut().index_for(&lookup.access);
         }
     }
 
