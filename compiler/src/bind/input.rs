@@ -200,7 +200,7 @@ impl<'a> Binder<'a> {
         split.prefix(context_keys);
         self.note(|| format!("filter {}: {}", ty.name, describe(&split, row)));
         let access = self.access(&split, placement);
-        let asks = split.residual.iter().any(|term| term.any(&mut |part| matches!(*part.node, Node::Ask { .. })));
+        let asks = split.residual.iter().any(Expr::asks);
         let residual = self.condition_kernel("filter", split.residual, &[&in_row(var), placement].concat());
         plan::Filter { ty: ty.clone(), access, context_keys: context_key_count, residual, asks }
     }

@@ -6,11 +6,12 @@ use tickweir_vm::{Column, RowType, Type};
 
 use super::input::{From, Rows, in_slots};
 use super::results::{Clauses, Sources};
+use super::scope::Stream;
 use super::{Binder, Bound, Scope, ensure};
-use crate::Purpose;
 use crate::ir::{Expr, Var};
 use crate::plan::{Join, JoinStep, JoinStream, Reader, Source};
 use crate::syntax::ast::{self, BinaryOp, JoinKind};
+use crate::{Purpose, Span};
 
 /// The most streams in one join, whose plan grows with the cube of their number.
 const STREAMS_MAX: usize = 64;
@@ -24,10 +25,7 @@ impl<'a> Binder<'a> {
         let scope = Scope { history: true, ..Scope::of(froms.iter().map(|from| from.stream.clone()).collect()) };
         let on_clauses = self.on_clauses(select, &scope, &froms)?;
 
-        let named = |(position, from): (usize, &From)| {
-            (from.stream.alias.clone().unwrap_or_else(|| format!("stream_{position}").into()), from.stream.row.clone())
-        };
-        let everything = self.record_of(froms.iter().enumerate().map(named).collect(), select.span)?;
+        let everything = self.record_of_streams(&scope, select.span)?;
         // Each arrival of a unidirectional stream is aggregated apart, so nothing leaves; yet it has a window's aggregates.
         let mut sources =
             Sources::new(scope, everything, in_slots(Area::Row, froms.iter().map(|from| from.var)), Leaving::AnyOrder);
@@ -60,6 +58,14 @@ impl<'a> Binder<'a> {
         let steps = (0..froms.len()).map(steps_from).collect();
         let tuple = RowType::anonymous(froms.iter().map(|_| Column::new("", Type::Object)).collect());
         Ok((Source::Join(Box::new(Join { tuple, streams, steps, outer })), sources, clauses))
+    }
+
+    /// What `*` selects from several streams: a column for each.
+    pub(super) fn record_of_streams(&mut self, scope: &Scope, span: Span) -> Bound<Expr> {
+        let named = |(position, stream): (usize, &Stream)| {
+            (stream.alias.clone().unwrap_or_else(|| format!("stream_{position}").into()), stream.row.clone())
+        };
+        self.record_of(scope.streams.iter().enumerate().map(named).collect(), span)
     }
 
     /// The conditions of each stream's `on` clause.

@@ -5,7 +5,6 @@
 mod access;
 mod aggregates;
 mod annotations;
-mod assignment;
 mod budget;
 mod chain;
 mod collections;
@@ -19,8 +18,6 @@ mod functions;
 mod grouping;
 mod hints;
 mod history;
-mod in_place;
-mod index;
 mod input;
 mod join;
 mod kernels;

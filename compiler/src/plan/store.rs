@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tickweir_vm::{Kernel, RowType};
+use tickweir_vm::{Kernel, RowType, Type};
 
 use super::{Delivery, Filter, IndexShape, Insert, Lookup, Results, Shape, UseId};
 use crate::ir::AggregateFunction;
@@ -25,6 +25,10 @@ pub struct TableShape {
 }
 
 impl TableShape {
+    pub(crate) fn key_types(&self) -> Vec<Type> {
+        self.primary_key.iter().map(|slot| self.ty.columns[*slot as usize].ty.clone()).collect()
+    }
+
     /// An empty accumulator for each aggregate column, with its slot.
     pub fn cells(&self) -> impl Iterator<Item = (usize, Box<dyn tickweir_vm::Accumulator>)> {
         let cell = |function: &AggregateFunction| (function.make)(tickweir_vm::accumulators::Leaving::AnyOrder);

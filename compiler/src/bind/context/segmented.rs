@@ -59,7 +59,7 @@ impl<'a> Binder<'a> {
             let subject = self.context_subject(&item.source.filter, item.source.tag)?;
             let keys = self.exprs(&subject.scope, item.keys)?;
             for (key, tree) in keys.iter().zip(item.keys) {
-                let is_property = key.uses(subject.var) && !asks(key);
+                let is_property = key.uses(subject.var) && !key.asks();
                 ensure(is_property, tree.span, "a partition's key is a property of the event")?;
             }
             let segment = self.segment(draft, &subject, &item.source.filter, keys)?;
@@ -93,7 +93,7 @@ impl<'a> Binder<'a> {
         for item in items {
             let subject = self.context_subject(&item.source.filter, item.source.tag)?;
             let bucket = self.bucket(&subject, &item.keys[0], buckets)?;
-            if asks(&bucket) {
+            if bucket.asks() {
                 return Err(Diagnostic::unsupported(item.keys[0].span, "a hash of anything but the event"));
             }
             let segment = self.segment(draft, &subject, &item.source.filter, vec![bucket])?;
@@ -171,8 +171,4 @@ impl<'a> Binder<'a> {
         };
         draft.current_segments().filter_map(guard).collect()
     }
-}
-
-fn asks(expr: &Expr) -> bool {
-    expr.any(&mut |part| matches!(*part.node, Node::Ask { .. }))
 }

@@ -76,7 +76,7 @@ impl<'a> Binder<'a> {
 
     /// Whether `part` reads properties that change when the partition ends.
     pub(in crate::bind) fn changes_at_end(&self, part: &Expr) -> bool {
-        matches!(*part.node, Node::Ask { request, .. } if self.statement.requests[request as usize] == Request::Context)
+        self.request_of(part) == Some(&Request::Context)
             && shape_of(&self.statement.context).is_some_and(|shape| shape.has_end_tags)
     }
 

@@ -7,8 +7,9 @@
 use hashbrown::HashMap;
 use tickweir_vm::RowType;
 
+use crate::bind::position_or_push;
 use crate::plan::{PatternNode, PatternOperator};
-use crate::syntax::ast::{self, BinaryOp, ExprKind, Link, RunOp};
+use crate::syntax::ast::{self, BinaryOp, ExprKind, RunOp};
 
 #[derive(Default)]
 pub(super) struct FilterOrder {
@@ -58,11 +59,7 @@ impl FilterOrder {
                 PatternOperator::Filter(filter) => {
                     let tests = &self.tests[&position];
                     let path = (1..=tests.len()).map(|length| {
-                        let run = (filter.filter.ty.clone(), &tests[..length]);
-                        runs.iter().position(|known| *known == run).unwrap_or_else(|| {
-                            runs.push(run);
-                            runs.len() - 1
-                        })
+                        position_or_push(&mut runs, (filter.filter.ty.clone(), &tests[..length]), PartialEq::eq)
                     });
                     paths.push((Vec::from_iter(path.chain([usize::MAX])), position));
                 }
@@ -81,10 +78,7 @@ impl FilterOrder {
 }
 
 fn collect_tests(condition: &ast::Expr<'_>, ty: &RowType, tests: &mut Vec<Test>) {
-    let column = |operand: &ast::Expr<'_>| match operand.kind {
-        ExprKind::Chain { head: None, links: [Link::Name(name)] } => ty.slot(name.text),
-        _ => None,
-    };
+    let column = |operand: &ast::Expr<'_>| ty.slot(operand.as_name()?.text);
     let test = match condition.kind {
         ExprKind::Run { op: RunOp::And, operands } => {
             return operands.iter().for_each(|operand| collect_tests(operand, ty, tests));

@@ -8,9 +8,9 @@ use tickweir_vm::Period;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
 
-use super::Binder;
 use super::projection::outputs;
 use super::results::{Clauses, Sources, saved, saving, wants_leaving};
+use super::{Binder, position_or_push};
 use crate::ir::{Expr, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Delivery, InputId, Origin, Pruned, PrunedWindow, Request, Scalar, Source, View};
@@ -253,10 +253,7 @@ fn by_saved_columns(clauses: &Clauses, stream: Var, inputs: &[Expr]) -> Option<R
         if let Some(position) = inputs.iter().position(|input| input.column_of(stream) == Some(slot)) {
             return Some(Expr::slot(Area::Saved, position, part.ty.clone()));
         }
-        let position = columns.iter().position(|known| known.column_of(stream) == Some(slot)).unwrap_or_else(|| {
-            columns.push(part.clone());
-            columns.len() - 1
-        });
+        let position = position_or_push(&mut columns, part.clone(), |a, b| a.node == b.node);
         Some(Expr::slot(Area::Saved, inputs.len() + position, part.ty.clone()))
     })?;
     Some(Rowless { having, result, columns })

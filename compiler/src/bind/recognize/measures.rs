@@ -1,6 +1,5 @@
 //! The `measures` clause. Its aggregates run over the rows of one group variable, once a match is reported.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use tickweir_vm::Type;
@@ -9,10 +8,9 @@ use tickweir_vm::bytecode::{Area, Test};
 
 use super::variables::Variables;
 use crate::Span;
-use crate::bind::aggregates::Aggregates;
 use crate::bind::expr::compare;
 use crate::bind::projection::outputs;
-use crate::bind::{Binder, Bound, Scope, ensure, refuse};
+use crate::bind::{Binder, Bound, ensure, refuse};
 use crate::ir::{Aggregate, AggregatePlace, Expr, Node, Placement, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Fold, MatchSlot, Measures, Pick};
@@ -73,9 +71,8 @@ impl<'a> Binder<'a> {
     }
 
     fn measure(&mut self, tree: &ast::Expr<'a>, variables: &mut Variables, folded: &mut Folded) -> Bound<Expr> {
-        let collector = Rc::new(RefCell::new(Aggregates::new(Leaving::Never)));
-        let value = self.expr(&Scope { aggregates: Some(collector.clone()), ..variables.measuring() }, tree)?;
-        let aggregates = std::mem::take(&mut collector.borrow_mut().all);
+        let scope = variables.measuring().aggregating(Leaving::Never);
+        let (value, aggregates) = (self.expr(&scope, tree)?, scope.collected());
         let mut outcome = Ok(());
         let value = value.rewrite(&mut |part| {
             let Node::Aggregate { place: AggregatePlace::Own(number), arguments, .. } = &*part.node else {

@@ -5,8 +5,8 @@ use tickweir_vm::bytecode::Area;
 
 use super::measures::Measured;
 use super::variables::Variables;
-use crate::bind::Binder;
 use crate::bind::kernels::in_row;
+use crate::bind::{Binder, position_or_push};
 use crate::ir::{Bitwise, Expr, Node, Var};
 use crate::lower::Step;
 use crate::plan::{Automaton, Key, Pick, Position, Reading, Relation, Scan};
@@ -31,10 +31,7 @@ fn of_current_row(part: Part) -> Expr {
 }
 
 fn position_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().position(|known| *known == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
+    position_or_push(list, item, T::eq)
 }
 
 fn set_of(positions: &[u32]) -> u64 {

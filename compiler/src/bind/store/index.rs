@@ -4,19 +4,19 @@ use std::rc::Rc;
 
 use tickweir_vm::Type;
 
-use super::access::{as_coordinate, is_fileable};
-use super::module::Planned;
-use super::scope::Stream;
-use super::store::stored_row;
-use super::{Binder, Bound, Scope, ensure, refuse};
+use super::stored_row;
 use crate::Diagnostic;
+use crate::bind::access::{as_coordinate, is_fileable};
+use crate::bind::module::Planned;
+use crate::bind::scope::Stream;
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Definition, IndexedColumns, Kind, Namespace};
 use crate::ir::{Expr, Var};
 use crate::plan::{Body, Index};
 use crate::syntax::ast::{self, BinaryOp, IndexColumn, Name};
 
 impl<'a> Binder<'a> {
-    pub(super) fn create_index(&mut self, tree: &ast::CreateIndex<'a>) -> Bound<Planned> {
+    pub(in crate::bind) fn create_index(&mut self, tree: &ast::CreateIndex<'a>) -> Bound<Planned> {
         let (definition, var, span) = (self.store_named(tree.on)?, self.new_var(), tree.name.span);
         let scope = Scope::of(vec![Stream::new(None, stored_row(&definition, var))]).without_subqueries("an index");
         let unkeyed = matches!(&definition.kind, Kind::Table(table) if table.primary_key.is_empty());
@@ -52,7 +52,10 @@ impl<'a> Binder<'a> {
         Ok((Body::Index { store: self.use_of(&definition, tree.on.span)?, index }, None))
     }
 
-    pub(super) fn indexes_on<'s>(&'s self, store: &'s Rc<Definition>) -> impl Iterator<Item = &'s IndexedColumns> {
+    pub(in crate::bind) fn indexes_on<'s>(
+        &'s self,
+        store: &'s Rc<Definition>,
+    ) -> impl Iterator<Item = &'s IndexedColumns> {
         let indexes = self.own.all(Namespace::Index).chain(self.compiler.catalog.all(Namespace::Index));
         indexes.filter_map(move |index| match &index.kind {
             Kind::Index(indexed) if Rc::ptr_eq(&indexed.store, store) => Some(indexed),

@@ -2,10 +2,10 @@
 
 use tickweir_vm::bytecode::Area;
 
-use super::Binder;
+use super::Acting;
 use super::assignment::Assigned;
-use super::kernels::in_row;
-use super::trigger::Acting;
+use crate::bind::Binder;
+use crate::bind::kernels::in_row;
 use crate::catalog::Kind;
 use crate::ir::Expr;
 use crate::lower::Step;

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use tickweir_vm::Type;
 use tickweir_vm::intrinsics::structure;
 
-use super::scope::Stream;
-use super::store::stored_row;
-use super::trigger::Acting;
-use super::{Binder, Bound, Scope, ensure, refuse};
+use super::Acting;
+use crate::bind::scope::Stream;
+use crate::bind::store::stored_row;
+use crate::bind::{Binder, Bound, Scope, ensure, refuse};
 use crate::catalog::{Kind, Namespace};
 use crate::ir::{AggregatePlace, Expr, Node};
 use crate::lower::Step;
@@ -151,7 +151,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Steps that assign variables once every new value is known, and the name and value of all that is assigned whole.
-    pub(super) fn assign_variables(
+    pub(in crate::bind) fn assign_variables(
         &mut self,
         scope: &Scope,
         assignments: &[Assignment<'a>],
