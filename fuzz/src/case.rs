@@ -7,7 +7,7 @@ use tickweir_cli::step::{Answer, Batch};
 use tickweir_connect::json;
 
 use crate::check::{Comparison, Failure};
-use crate::program::{Program, Schemas, Step, module_text};
+use crate::program::{Program, Schemas, Step, listened, module_text};
 use crate::run::Outcome;
 
 impl Outcome {
@@ -73,7 +73,7 @@ impl Program {
             };
             text.extend(answers.get(position).map(lines_of));
             if let Step::Deploy { statements, .. } = step {
-                text.extend(statements.iter().map(|statement| format!("listen {}\n", statement.name)));
+                text.extend(listened(statements).map(|name| format!("listen {name}\n")));
             }
         }
         text

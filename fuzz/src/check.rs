@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tickweir_cli::step::Answer;
 
-use crate::program::Program;
+use crate::program::{Program, Step};
 use crate::recompute;
 use crate::run::{Outcome, Way, run};
 
@@ -53,8 +53,17 @@ impl Failure {
         Self { comparison, expected: expected.iter().map(Outcome::to_answer).collect(), instead }
     }
 
-    fn between(comparison: Comparison, expected: &[Outcome], got: &[Outcome]) -> Option<Self> {
-        let step = expected.iter().zip(got).position(|(expected, got)| !expected.is_identical(got))?;
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let faults = |it: &Self| (it.expected.last().map(|last| last.error.is_some()), it.instead.contains("> error"));
+        self.comparison == other.comparison && faults(self) == faults(other)
+    }
+
+    fn between(
+        comparison: Comparison,
+        (expected, got): (&[Outcome], &[Outcome]),
+        same: impl Fn(&Outcome, &Outcome) -> bool,
+    ) -> Option<Self> {
+        let step = expected.iter().zip(got).position(|(expected, got)| !same(expected, got))?;
         Some(Self::new(comparison, &expected[..=step], crate::case::lines_of(&got[step].to_answer())))
     }
 }
@@ -75,6 +84,17 @@ pub(crate) fn catching_panics(check: impl FnOnce() -> Verdict) -> Verdict {
     })
 }
 
+/// Optimisation must not change rows. It may change which faults are reported, and when: an index spares rows a
+/// condition that would fail on them, and computes its keys as a module is deployed.
+fn compare_optimisation(program: &Program, plain: &[Outcome], optimised: &[Outcome]) -> Option<Failure> {
+    let is_deployed =
+        |(step, outcome): &(&Step, &Outcome)| !matches!(step, Step::Deploy { .. }) || outcome.error.is_none();
+    let sound = |outcomes| program.steps.iter().zip(outcomes).take_while(is_deployed).count();
+    let has_context = program.statements().any(|statement| statement.epl.contains("context "));
+    let same = |a: &Outcome, b: &Outcome| a.has_same_rows(b, !has_context);
+    Failure::between(Comparison::Optimisation, (&plain[..sound(plain).min(sound(optimised))], optimised), same)
+}
+
 /// The slowest way comes last, so that shrinking seldom needs it.
 fn compare_own_ways(program: &Program, with_jit: bool) -> Result<Verdict, String> {
     let schemas = program.schemas().text();
@@ -84,15 +104,14 @@ fn compare_own_ways(program: &Program, with_jit: bool) -> Result<Verdict, String
     };
     let compare = || {
         let interpreted = second(Comparison::Optimisation, &plain, Way::INTERPRETED)?;
-        // An index spares rows a condition that would have failed on them, so faults may differ, and all after them.
-        let sound = plain.iter().zip(&interpreted).take_while(|(a, b)| a.error.is_none() && b.error.is_none()).count();
-        Failure::between(Comparison::Optimisation, &plain[..sound], &interpreted).map_or(Ok(()), Err)?;
+        compare_optimisation(program, &plain, &interpreted).map_or(Ok(()), Err)?;
         if let Err((step, mistake)) = recompute::check(&interpreted) {
             return Err(Failure::new(Comparison::Recomputation, &interpreted[..=step], mistake));
         }
         if with_jit {
             let native = second(Comparison::Backends, &interpreted, Way::USUAL)?;
-            Failure::between(Comparison::Backends, &interpreted, &native).map_or(Ok(()), Err)?;
+            Failure::between(Comparison::Backends, (&interpreted, &native), Outcome::is_identical)
+                .map_or(Ok(()), Err)?;
         }
         Ok(Verdict::agrees(&interpreted))
     };

@@ -45,11 +45,12 @@ pub(crate) struct Values<'c, 'b> {
 }
 
 impl Values<'_, '_> {
-    /// `id` counts events and `t` is the clock. Neither is ever null.
+    /// `id` counts events, `t` is the clock, and `r` is a small key. These three are never null.
     pub fn cell(&mut self, column: &str, id: i32, now: i64) -> Value {
         match column {
             "id" => id.into(),
             "t" => now.into(),
+            "r" => (self.choices.below(3) as i32).into(),
             _ if self.temper.null_odds.is_some_and(|odds| self.choices.one_in(odds)) => Value::NULL,
             "k" => (*self.choices.pick(&KEYS)).into(),
             "g" => (self.choices.below(3) as i32).into(),

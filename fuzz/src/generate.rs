@@ -41,7 +41,7 @@ pub fn generate(grammar: &Grammar, dialect: Dialect, bytes: &[u8]) -> Program {
     let flags = [("ours", ours), ("shared", !ours), ("wild", temper.extremes), ("integer_division", integer_division)];
     let flags = Vec::from_iter(flags.into_iter().filter_map(|(flag, set)| set.then_some(flag)));
     let expansion = expand(grammar, "program", &flags, choices);
-    let steps = Script::read(&expansion.text).steps(Values { choices, temper });
+    let steps = Script::read(&expansion.text, choices).steps(Values { choices, temper });
     Program { settings, steps, keeps_results, taken: expansion.taken }
 }
 
@@ -52,10 +52,11 @@ struct Script {
     later: Option<Vec<Statement>>,
     queries: Vec<String>,
     long: bool,
+    steady: bool,
 }
 
 impl Script {
-    fn read(text: &str) -> Self {
+    fn read(text: &str, choices: &mut Choices<'_>) -> Self {
         let mut script = Self::default();
         for (position, part) in text.split(';').enumerate() {
             let part = Vec::from_iter(part.split_whitespace()).join(" ");
@@ -65,10 +66,14 @@ impl Script {
                 script.later.get_or_insert_default();
             } else if part == "long" {
                 script.long = true;
+            } else if part == "steady" {
+                script.steady = true;
             } else if !part.is_empty() {
                 let named = part.strip_prefix("@name('").and_then(|rest| rest.split_once("') "));
                 let (name, epl) = named.map_or((format!("s{position}"), &*part), |(name, epl)| (name.to_owned(), epl));
-                script.later.as_mut().unwrap_or(&mut script.first).push(Statement { name, epl: epl.to_owned() });
+                let has_effects = epl.starts_with("on ") || epl.contains("into ") || epl.contains("create ");
+                let statement = Statement { name, epl: epl.to_owned(), listened: !(has_effects && choices.one_in(2)) };
+                script.later.as_mut().unwrap_or(&mut script.first).push(statement);
             }
         }
         script
@@ -77,7 +82,7 @@ impl Script {
     fn steps(self, mut values: Values<'_, '_>) -> Vec<Step> {
         let all = self.first.iter().chain(self.later.iter().flatten());
         let schemas = Schemas::named_in(all.map(|statement| &statement.epl).chain(&self.queries).map(String::as_str));
-        let count = if self.long { 120 } else { *values.choices.pick(&[12, 24, 24, 48]) };
+        let count = if self.long { 150 } else { *values.choices.pick(&[12, 24, 24, 48]) };
         let clock_weight = if self.long { 1 } else { *values.choices.pick(&[6, 3, 10]) };
         let mut steps = vec![Step::Deploy { id: "first", statements: self.first.clone() }];
         let (mut now, mut sent, mut later_is_live) = (0, 0, false);
@@ -100,7 +105,7 @@ impl Script {
                 }
                 Move::Clock => {
                     now += choices.pick(&CLOCK_STEPS);
-                    if choices.one_in(6) { Step::Jump(now) } else { Step::Advance(now) }
+                    if choices.one_in(6) && !self.steady { Step::Jump(now) } else { Step::Advance(now) }
                 }
                 Move::Iterate => Step::Iterate(choices.pick(&live).name.clone()),
                 Move::Query => Step::Query(choices.pick(&self.queries).clone()),

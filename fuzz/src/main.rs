@@ -116,10 +116,10 @@ fn fuzz(arguments: &Arguments) -> Result<u64> {
 }
 
 fn report(reach: &Reach<'_>) {
-    for (name, programs) in &reach.opcodes.0 {
+    for (name, programs) in reach.opcodes.0.iter().chain(&reach.operators.0) {
         println!("{programs:8} programs reach {name}");
     }
-    for (kind, counts) in [("opcodes", &reach.opcodes), ("forms", &reach.forms)] {
+    for (kind, counts) in [("opcodes", &reach.opcodes), ("operators", &reach.operators), ("forms", &reach.forms)] {
         let (all, missed) = (counts.0.len(), counts.missed());
         println!("{} of {all} {kind} were reached", all - missed.len());
         missed.iter().for_each(|name| println!("  but not {name}"));

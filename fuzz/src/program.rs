@@ -7,10 +7,11 @@ use tickweir::{Settings, Value};
 /// The event types that programs read. All have the same columns, and `Sub` inherits from `A`.
 pub(crate) const TYPES: [&str; 5] = ["A", "B", "C", "D", "Sub"];
 
-pub(crate) const COLUMNS: [(&str, &str); 19] = [
+pub(crate) const COLUMNS: [(&str, &str); 20] = [
     ("id", "int"),
     ("k", "string"),
     ("g", "int"),
+    ("r", "int"),
     ("i", "int"),
     ("l", "long"),
     ("d", "double"),
@@ -41,16 +42,9 @@ pub struct Program {
 
 #[derive(Clone)]
 pub(crate) enum Step {
-    /// Also listens to each statement.
-    Deploy {
-        id: &'static str,
-        statements: Vec<Statement>,
-    },
+    Deploy { id: &'static str, statements: Vec<Statement> },
     Undeploy(&'static str),
-    Send {
-        ty: &'static str,
-        cells: Vec<(&'static str, Value)>,
-    },
+    Send { ty: &'static str, cells: Vec<(&'static str, Value)> },
     Advance(i64),
     Jump(i64),
     Iterate(String),
@@ -62,10 +56,16 @@ pub(crate) struct Statement {
     pub name: String,
     /// Without its `@name`.
     pub epl: String,
+    /// Some shortcuts are taken only where nobody listens.
+    pub listened: bool,
 }
 
 pub(crate) fn module_text(statements: &[Statement]) -> String {
-    statements.iter().map(|Statement { name, epl }| format!("@name('{name}') {epl};\n")).collect()
+    statements.iter().map(|Statement { name, epl, .. }| format!("@name('{name}') {epl};\n")).collect()
+}
+
+pub(crate) fn listened(statements: &[Statement]) -> impl Iterator<Item = &str> {
+    statements.iter().filter(|statement| statement.listened).map(|statement| statement.name.as_str())
 }
 
 /// Declares types with some of the columns.
@@ -117,7 +117,8 @@ impl Step {
 
 impl Program {
     pub(crate) fn schemas(&self) -> Schemas {
-        Schemas::named_in(self.steps.iter().flat_map(Step::texts))
+        let sent = self.steps.iter().filter_map(|step| if let Step::Send { ty, .. } = step { Some(*ty) } else { None });
+        Schemas::named_in(self.steps.iter().flat_map(Step::texts).chain(sent.map(|ty| -> &str { ty })))
     }
 
     pub(crate) fn statements(&self) -> impl Iterator<Item = &Statement> {

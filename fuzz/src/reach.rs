@@ -6,6 +6,7 @@ use tickweir_compiler::{Compiler, Purpose};
 use tickweir_vm::bytecode::Op;
 
 use crate::grammar::Grammar;
+use crate::operators;
 use crate::program::Program;
 
 /// For each thing of a kind, how many programs had it.
@@ -14,6 +15,7 @@ pub struct Counts(pub BTreeMap<String, u64>);
 pub struct Reach<'g> {
     grammar: &'g Grammar,
     pub opcodes: Counts,
+    pub operators: Counts,
     pub forms: Counts,
 }
 
@@ -33,19 +35,23 @@ impl Counts {
 
 impl<'g> Reach<'g> {
     pub fn new(grammar: &'g Grammar) -> Self {
-        Self { grammar, opcodes: Counts::of(Op::MNEMONICS), forms: Counts::of(&grammar.sources) }
+        let operators = Counts::of(operators::FAMILIES.concat());
+        Self { grammar, opcodes: Counts::of(Op::MNEMONICS), operators, forms: Counts::of(&grammar.sources) }
     }
 
-    /// A program that does not compile reaches nothing.
+    /// Counts a program that has run.
     pub fn add(&mut self, program: &Program) {
+        self.forms.add(program.taken.iter().map(|form| self.grammar.sources[*form].as_str()));
         // A module that comes and goes counts once.
         let mut names = BTreeSet::new();
         let statements = program.statements().filter(|statement| names.insert(&statement.name));
         let text = statements.fold(program.schemas().text(), |text, statement| text + &statement.epl + ";");
         let mut compiler = Compiler { settings: program.settings, ..Compiler::default() };
+        compiler.extensions.windows.insert("pairs".to_owned(), Vec::new());
+        // Only an engine has the function and the aggregate in Rust, so the plans that use those are not counted.
         let Ok(module) = compiler.compile(&text, Purpose::Explain) else { return };
         let kernels = module.statements.iter().flat_map(|statement| &statement.explanation.kernels);
         self.opcodes.add(kernels.flat_map(|(_, kernel)| kernel.program().ops()).map(Op::mnemonic));
-        self.forms.add(program.taken.iter().map(|form| self.grammar.sources[*form].as_str()));
+        self.operators.add(module.statements.iter().flat_map(operators::of));
     }
 }

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use tickweir::{Backend, Deployment, Engine, Error, Options, Row, Settings, Value, View};
 
-use crate::program::{Program, Step, module_text};
+use crate::extensions;
+use crate::program::{Program, Step, listened, module_text};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Way {
@@ -35,7 +36,8 @@ pub(crate) struct Batch {
 /// An outcome for each step, or the compiler's reason for refusing the program.
 pub(crate) fn run(program: &Program, schemas: &str, way: Way) -> Result<Vec<Outcome>, String> {
     let language = Settings { optimise: way.optimise, ..program.settings };
-    let engine = Engine::with_options(Options { backend: way.backend, language, ..Options::default() });
+    let mut engine = Engine::with_options(Options { backend: way.backend, language, ..Options::default() });
+    extensions::register(&mut engine);
     let mut runner =
         Runner { engine, deployed: Vec::new(), batches: Rc::default(), keeps_results: program.keeps_results };
     runner.engine.deploy(schemas).expect("the schemas are sound");
@@ -60,7 +62,7 @@ impl Runner {
         match step {
             Step::Deploy { id, statements } => {
                 let deployment = engine.deploy(&module_text(statements))?;
-                deployment.statements().iter().try_for_each(|statement| self.listen(statement))?;
+                listened(statements).try_for_each(|name| self.listen(name))?;
                 self.deployed.push((id, deployment));
             }
             Step::Undeploy(id) => {
@@ -88,8 +90,8 @@ impl Runner {
         Ok(None)
     }
 
-    fn listen(&mut self, statement: &tickweir::Statement) -> Result<(), Error> {
-        let (name, batches, keeps) = (statement.name.clone(), self.batches.clone(), self.keeps_results);
+    fn listen(&mut self, statement: &str) -> Result<(), Error> {
+        let (name, batches, keeps) = (Rc::<str>::from(statement), self.batches.clone(), self.keeps_results);
         let copy = move |rows: &[Row]| {
             rows.iter().map(|row| if keeps { row.clone() } else { row.original().duplicate() }).collect()
         };
@@ -97,19 +99,27 @@ impl Runner {
             let (entering, leaving) = (copy(batch.entering()), copy(batch.leaving()));
             batches.borrow_mut().push(Batch { statement: name.clone(), entering, leaving });
         };
-        self.engine.listen_to(statement, listener).map(drop)
+        self.engine.listen(statement, listener).map(drop)
     }
 }
 
 impl Outcome {
     pub fn is_identical(&self, other: &Self) -> bool {
-        let same_batch = |a: &Batch, b: &Batch| {
+        let message = |outcome: &Self| outcome.error.as_ref().map(Error::to_string);
+        self.has_same_rows(other, true) && message(self) == message(other)
+    }
+
+    /// Iteration and queries give no rows if they fail.
+    pub fn has_same_rows(&self, other: &Self, statements_in_order: bool) -> bool {
+        let same_batch = |a: &&Batch, b: &&Batch| {
             a.statement == b.statement && same_rows(&a.entering, &b.entering) && same_rows(&a.leaving, &b.leaving)
         };
-        let message = |outcome: &Self| outcome.error.as_ref().map(Error::to_string);
-        pairwise(&self.batches, &other.batches, same_batch)
-            && pairwise(self.rows.as_slice(), other.rows.as_slice(), |a, b| same_rows(a, b))
-            && message(self) == message(other)
+        let [ours, theirs] = [self, other].map(|outcome| {
+            let mut batches = Vec::from_iter(&outcome.batches);
+            batches.sort_by_key(|batch| (!statements_in_order).then_some(&batch.statement));
+            batches
+        });
+        pairwise(&ours, &theirs, same_batch) && self.rows.iter().zip(&other.rows).all(|(a, b)| same_rows(a, b))
     }
 
     pub fn has_rows(&self) -> bool {

@@ -27,12 +27,12 @@ struct Shrinker<F> {
 }
 
 impl<F: FnMut(&Program) -> Verdict> Shrinker<F> {
-    /// Keeps the change if the same comparison still fails.
+    /// Keeps the change if the program still fails in the same way.
     fn attempt(&mut self, change: impl FnOnce(&mut Vec<Step>)) -> bool {
         let mut smaller = self.program.clone();
         change(&mut smaller.steps);
         match (self.check)(&smaller) {
-            Verdict::Differs(failure) if failure.comparison == self.failure.comparison => {
+            Verdict::Differs(failure) if failure.is_like(&self.failure) => {
                 (self.program, self.failure, self.progress) = (smaller, failure, true);
                 true
             }
@@ -55,7 +55,10 @@ impl<F: FnMut(&Program) -> Verdict> Shrinker<F> {
         for step in (0..self.program.steps.len()).rev() {
             for position in (0..self.program.steps[step].texts().count()).rev() {
                 let is_module = matches!(self.program.steps[step], Step::Deploy { .. });
-                if !(is_module && self.attempt(|steps| remove_statement(&mut steps[step], position))) {
+                let is_gone = is_module && self.attempt(|steps| remove_statement(&mut steps[step], position));
+                // A peer has faults of its own, which a changed definition would too often slip into.
+                let is_fixed = |text: &str| self.failure.comparison == Comparison::Peer && text.contains("create ");
+                if !is_gone && !self.program.steps[step].texts().nth(position).is_some_and(is_fixed) {
                     self.cut_tokens(step, position);
                 }
             }
@@ -78,8 +81,8 @@ impl<F: FnMut(&Program) -> Verdict> Shrinker<F> {
     fn cut_cells(&mut self) {
         let schemas = self.program.schemas();
         for step in 0..self.program.steps.len() {
-            // Programs rely on these two, which are never null.
-            for (column, _) in schemas.columns.iter().filter(|(name, _)| !["id", "t"].contains(name)) {
+            // Programs rely on these, which are never null.
+            for (column, _) in schemas.columns.iter().filter(|(name, _)| !["id", "t", "r"].contains(name)) {
                 self.attempt(|steps| {
                     if let Step::Send { cells, .. } = &mut steps[step] {
                         cells.retain(|(name, _)| name != column);
