@@ -67,7 +67,15 @@ impl Applied {
     }
 
     fn add_to(self, aggregates: &mut Aggregates) -> Expr {
-        let aggregate = Aggregate { function: Rc::new(self.function), inputs: self.inputs, filter: self.filter };
+        // Inline or not, an aggregate computes no more of its filter than it must, and no input of a row that it refuses.
+        let as_test = |filter: Expr| filter.choose(Expr::truth(true), Expr::truth(false));
+        let filter = self.filter.map(|filter| if filter.can_fault() { as_test(filter) } else { filter });
+        let guarded = |input: Expr| match &filter {
+            Some(filter) if input.can_fault() => filter.choose(input.clone(), Expr::null(input.ty)),
+            _ => input,
+        };
+        let inputs = self.inputs.into_iter().map(guarded).collect();
+        let aggregate = Aggregate { function: Rc::new(self.function), inputs, filter };
         read_with(&aggregates.add(aggregate), self.arguments, self.result)
     }
 }

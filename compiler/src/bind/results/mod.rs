@@ -13,6 +13,7 @@ use super::kernels::in_row;
 use super::projection::outputs;
 use super::{Binder, Bound, Scope, ensure};
 use crate::Span;
+use crate::catalog::Kind;
 use crate::ir::{Aggregate, Expr, Var};
 use crate::lower::{Layout, Step};
 use crate::plan::{Aggregation, Insert, Level, Limit, Results, Scalar};
@@ -142,7 +143,9 @@ impl<'a> Binder<'a> {
         };
         let reclaim = self.reclaim()?.filter(|_| !clauses.keys.is_empty());
         // A row must not be taken out of a group that was reclaimed, and has begun again, since it entered.
-        let saves = windowed && (reclaim.is_some() || !clauses.contribution().all(Expr::is_pure));
+        // Nor may the batch that a named window released before this statement started.
+        let may_be_strange = reclaim.is_some() || self.reads_named_batches();
+        let saves = windowed && (may_be_strange || !clauses.contribution().all(Expr::is_pure));
         let (mut enter, computed) = self.computed_first(&inputs);
         let (mut leave, mut taken_back) = (enter.clone(), computed.clone());
         if saves {
@@ -161,6 +164,10 @@ impl<'a> Binder<'a> {
             keeps_empty_groups: self.statement.directives.hint("disable_reclaim_group").is_some(),
             reclaim,
         })
+    }
+
+    fn reads_named_batches(&self) -> bool {
+        self.statement.uses.iter().any(|used| matches!(&used.kind, Kind::Window(window) if window.batches))
     }
 
     /// Steps that compute the values, and variables that then hold them.

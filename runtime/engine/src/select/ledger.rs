@@ -39,6 +39,28 @@ impl Ledger {
     }
 }
 
+/// The rows of a window whose `where`, group key or inputs faulted as they entered. They take no part in anything.
+#[derive(Default)]
+pub(super) struct Outcasts(HashMap<Identity, Row>);
+
+impl Outcasts {
+    #[cold]
+    pub fn add(&mut self, row: &Row) {
+        self.0.insert(identity(row), row.clone());
+    }
+
+    #[inline]
+    pub fn has(&self, row: &Row) -> bool {
+        !self.0.is_empty() && self.0.contains_key(&identity(row))
+    }
+
+    /// Whether it was one.
+    #[inline]
+    pub fn remove(&mut self, row: &Row) -> bool {
+        !self.0.is_empty() && self.0.remove(&identity(row)).is_some()
+    }
+}
+
 fn identity(row: &Row) -> Identity {
     // Only a join's tuple has columns without names.
     let is_tuple = row.ty().columns.first().is_some_and(|column| column.name.is_empty());

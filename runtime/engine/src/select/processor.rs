@@ -7,7 +7,7 @@ use tickweir_compiler::plan::{Aggregation, Results};
 use tickweir_vm::{Frame, Row, Value};
 
 use super::groups::{Group, Groups};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Outcasts};
 use super::results::Side;
 use crate::input::Delta;
 use crate::instance::Cx;
@@ -29,6 +29,7 @@ pub(crate) struct Processor {
     /// For each level; none without aggregation.
     pub(super) levels: SmallVec<[Groups; 1]>,
     ledger: Ledger,
+    pub(super) outcasts: Outcasts,
     sweeps: Sweeps,
     /// For each row of the current delta.
     pub(super) entering: Vec<Homes>,
@@ -120,7 +121,10 @@ impl Pass<'_> {
         }
         self.reclaim(aggregation);
         for row in &delta.entering {
-            let homes = self.homes(row);
+            let homes = self.homes(row).unwrap_or_else(|| {
+                aggregation.windowed.then(|| self.state.outcasts.add(row));
+                Homes::new()
+            });
             if let Some(width) = aggregation.saved.filter(|_| !homes.is_empty()) {
                 self.state.ledger.open(row, &homes, width);
             }
@@ -130,7 +134,8 @@ impl Pass<'_> {
         self.cx.site.leaving.set(true);
         for row in &delta.leaving {
             let homes = match aggregation.saved {
-                None => self.homes(row),
+                _ if self.state.outcasts.remove(row) => Homes::new(),
+                None => self.homes(row).unwrap_or_default(),
                 Some(_) => self.state.ledger.get(row).map(|entry| entry.homes.clone()).unwrap_or_default(),
             };
             self.touch(&homes, self.plan.per_group.then_some(row));
@@ -144,14 +149,17 @@ impl Pass<'_> {
         }
     }
 
+    /// `None` after a fault.
     #[inline]
-    fn homes(&mut self, row: &Row) -> Homes {
-        if !self.admits(row) {
-            return Homes::new();
+    fn homes(&mut self, row: &Row) -> Option<Homes> {
+        if let Some(filter) = self.plan.filter.as_ref().filter(|_| !self.filtered) {
+            let passed = filter.run(&mut Frame { row: Some(row), other: self.other, ..self.cx.frame() });
+            if !passed.map_err(|fault| self.cx.fail(fault)).ok()? {
+                return Some(Homes::new());
+            }
         }
         let levels = self.state.levels.iter_mut().zip(&self.plan.levels);
-        let homes = levels.map(|(groups, level)| groups.of(self.cx, level, row, self.other));
-        homes.collect::<Option<Homes>>().unwrap_or_default()
+        levels.map(|(groups, level)| groups.of(self.cx, level, row, self.other)).collect()
     }
 
     #[inline]
@@ -174,10 +182,15 @@ impl Pass<'_> {
     /// Adds the entering rows to their groups, or takes the leaving ones out.
     #[inline]
     pub fn apply(&mut self, delta: &Delta, side: Side) {
-        let (cx, plan, Processor { levels, ledger, entering, leaving, .. }) = (self.cx, self.plan, &mut *self.state);
+        let (cx, plan, Processor { levels, ledger, outcasts, entering, leaving, .. }) =
+            (self.cx, self.plan, &mut *self.state);
         let Some(aggregation) = &plan.aggregation else { return };
         let enters = side == Side::Entering;
         for (row, homes) in side.of(delta).iter().zip(if enters { entering } else { leaving }) {
+            // It entered in this very delta.
+            if !enters && outcasts.remove(row) {
+                homes.clear();
+            }
             let saved = aggregation.saved.and_then(|_| ledger.get(row)).map_or(&mut [][..], |entry| &mut entry.saved);
             let applied = levels.iter_mut().zip(&*homes).all(|(groups, &group)| {
                 let table_row = table_row(cx, plan, groups, group);
@@ -187,7 +200,7 @@ impl Pass<'_> {
                 let group = &mut groups.table[group];
                 let applied = match side {
                     Side::Entering => cx.run(&aggregation.enter, &mut frame),
-                    // A row whose inputs faulted never entered; it faults again here, and that is no news.
+                    // An outer join may withdraw a row that it never gave, and whose inputs fault.
                     Side::Leaving => group.rows > 0 && aggregation.leave.run(&mut frame).is_ok(),
                 };
                 if applied {
@@ -197,6 +210,7 @@ impl Pass<'_> {
             });
             if enters && !applied {
                 homes.clear();
+                aggregation.windowed.then(|| outcasts.add(row));
             }
             if aggregation.saved.is_some() && !(enters && applied) {
                 ledger.close(row);

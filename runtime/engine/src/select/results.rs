@@ -120,7 +120,7 @@ impl Pass<'_> {
     fn current_of_rows(&mut self, level: usize, rows: &[Row], outcomes: &mut Vec<Outcome>) {
         let mut seen = HashSet::new();
         for row in rows {
-            if !self.admits(row) {
+            if self.state.outcasts.has(row) || !self.admits(row) {
                 continue;
             }
             let group = self.state.levels.get_mut(level).map_or(Some(0), |groups| {
