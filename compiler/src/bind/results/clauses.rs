@@ -8,8 +8,8 @@ use crate::ir::{Aggregate, Expr, Node, Var};
 use crate::plan::Request;
 use crate::syntax::ast::{self, ExprKind, Link};
 
-/// A stream, and one of its columns or else all of it.
-type Property = (Var, Option<u32>);
+/// A stream, and the slots that lead to one of its properties, or a property of that; none for the whole row.
+type Property = (Var, Vec<u32>);
 
 impl<'a> Binder<'a> {
     pub(in crate::bind) fn clauses(&mut self, select: &ast::Select<'a>, sources: &Sources) -> Bound<Clauses> {
@@ -46,7 +46,7 @@ impl<'a> Binder<'a> {
         let grouped = self.properties(keys.iter().map(|key| &key.value), &sources.own);
         let within_keys = |exprs: Vec<&Expr>| {
             let used = self.properties(exprs, &sources.own);
-            used.iter().all(|used| grouped.contains(used) || grouped.contains(&(used.0, None)))
+            used.iter().all(|(stream, path)| grouped.iter().any(|key| key.0 == *stream && path.starts_with(&key.1)))
         };
         let per_group = (!aggregates.is_empty() || !keys.is_empty())
             && within_keys(having.iter().collect())
@@ -108,14 +108,13 @@ impl<'a> Binder<'a> {
         let mut found = Vec::new();
         let mut visit = |part: &Expr| {
             match &*part.node {
-                Node::Var(var) => found.push((*var, None)),
-                Node::Field(row, slot) if let Node::Var(var) = *row.node => found.push((var, Some(*slot))),
+                _ if let Some(property) = as_property(part) => found.push(property),
                 // A property of an earlier row counts as that property of its stream.
                 Node::Let { var, value, body } if let Some(stream) = self.earlier_row_of(value) => {
-                    let columns = self.properties([body], &[*var]).into_iter().filter_map(|(_, slot)| slot);
+                    let columns = self.properties([body], &[*var]).into_iter().filter(|(_, path)| !path.is_empty());
                     let known = found.len();
-                    found.extend(columns.map(|slot| (stream, Some(slot))));
-                    found.extend((found.len() == known).then_some((stream, None)));
+                    found.extend(columns.map(|(_, path)| (stream, path)));
+                    found.extend((found.len() == known).then_some((stream, Vec::new())));
                 }
                 _ if matches!(self.request_of(part), Some(Request::Subquery(..))) => {}
                 _ => return None,
@@ -134,6 +133,14 @@ impl<'a> Binder<'a> {
             (Request::Previous(..) | Request::Prior(..), Node::Var(stream)) => Some(*stream),
             _ => None,
         }
+    }
+}
+
+fn as_property(expr: &Expr) -> Option<Property> {
+    match &*expr.node {
+        Node::Var(var) => Some((*var, Vec::new())),
+        Node::Field(row, slot) => as_property(row).map(|(var, path)| (var, [path, vec![*slot]].concat())),
+        _ => None,
     }
 }
 
