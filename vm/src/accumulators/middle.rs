@@ -1,7 +1,7 @@
 //! The median, and the mean distance from the mean. Both take numbers as doubles, and keep each different one.
 
 use super::ranking::{Multiset, Ranking, Words};
-use crate::{Accumulator, ExactSum, Fault, Kind, Value};
+use crate::{Accumulator, ExactSum, Fault, Kind, Pair, Value};
 
 fn doubles() -> Words {
     Words::new(Kind::Double, false)
@@ -96,7 +96,9 @@ impl Accumulator for MeanDeviation {
     }
 
     fn read(&self, _: &[Value]) -> Result<Value, Fault> {
-        let (count, sum) = (self.values.len() as f64, self.sum.pair());
+        // How a pair divides its sum depends on what has left it, until the two are added up again.
+        let Pair { high, low } = self.sum.pair();
+        let (count, sum) = (self.values.len() as f64, Pair::sum(high, low));
         let mean = sum.rounded() / count;
         // What rounding took from the mean. Without it, equal values could seem to differ from their mean.
         let rest = (mean.mul_add(-count, sum.high) + sum.low) / count;

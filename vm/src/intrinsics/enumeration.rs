@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 use indexmap::IndexMap;
 
 use super::java::exact;
+use super::operators::Arithmetic;
 use crate::extent::check_parts;
 use crate::{Decimal, ExactSum, Fault, Function, Type, Value, ValueMap, View};
 
@@ -119,7 +120,7 @@ pub fn total(ty: Type, mean: bool) -> Function {
                 View::Int(x) => whole += i128::from(x),
                 View::Float(x) => floating.add(x.into()),
                 View::Double(x) => floating.add(x),
-                View::Decimal(x) | View::BigInt(x) => decimal = exact(decimal.checked_add(x))?,
+                View::Decimal(x) | View::BigInt(x) => decimal = exact(Arithmetic::Add.on_decimals(decimal, x))?,
                 _ => continue,
             }
             count += 1;

@@ -15,18 +15,30 @@ pub enum Arithmetic {
     Remainder,
 }
 
+impl Arithmetic {
+    /// With the places that Java gives the result, as far as they fit. `None` on overflow, or for a divisor of zero.
+    pub(crate) fn on_decimals(self, lhs: Decimal, rhs: Decimal) -> Option<Decimal> {
+        let (mut result, places) = match self {
+            Arithmetic::Add => (lhs.checked_add(rhs)?, lhs.scale().max(rhs.scale())),
+            Arithmetic::Subtract => (lhs.checked_sub(rhs)?, lhs.scale().max(rhs.scale())),
+            Arithmetic::Multiply => (lhs.checked_mul(rhs)?, lhs.scale() + rhs.scale()),
+            Arithmetic::Divide => (lhs.checked_div(rhs)?, lhs.scale().saturating_sub(rhs.scale())),
+            Arithmetic::Remainder => (lhs.checked_rem(rhs)?, 0),
+        };
+        // The library drops places where an operand or the result is zero.
+        result.rescale(places.clamp(result.scale(), Decimal::MAX_SCALE));
+        Some(result)
+    }
+}
+
 /// Arithmetic on two decimals, or when `whole`, on two big integers.
 pub fn decimal_arithmetic(op: Arithmetic, whole: bool) -> Function {
     Function::new(&format!("decimal_{op:?}").to_lowercase(), move |operands| {
         let [lhs, rhs] = [0, 1].map(|side| operands[side].as_decimal().unwrap_or_default());
-        let result = match op {
-            Arithmetic::Divide | Arithmetic::Remainder if rhs.is_zero() => return Err(Fault::division_by_zero()),
-            Arithmetic::Add => lhs.checked_add(rhs),
-            Arithmetic::Subtract => lhs.checked_sub(rhs),
-            Arithmetic::Multiply => lhs.checked_mul(rhs),
-            Arithmetic::Divide => lhs.checked_div(rhs),
-            Arithmetic::Remainder => lhs.checked_rem(rhs),
-        };
+        if matches!(op, Arithmetic::Divide | Arithmetic::Remainder) && rhs.is_zero() {
+            return Err(Fault::division_by_zero());
+        }
+        let result = op.on_decimals(lhs, rhs);
         result.map(if whole { Value::big_int } else { <Value as From<Decimal>>::from }).ok_or_else(Fault::overflow)
     })
 }

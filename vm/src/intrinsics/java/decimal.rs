@@ -4,6 +4,7 @@ use rust_decimal::RoundingStrategy;
 
 use super::{Argument, BigInteger, Method, Typed, exact, methods};
 use crate::intrinsics::cast::parse_decimal;
+use crate::intrinsics::operators::Arithmetic::{Add, Multiply, Subtract};
 use crate::{Decimal, Fault, Type, Value};
 
 const HALF_UP: i32 = 4;
@@ -43,12 +44,12 @@ pub const DECIMAL_STATICS: &[Method] = methods! {
 };
 
 pub const DECIMAL: &[Method] = methods! {
-    add(a: Decimal, b: Decimal) -> Decimal = exact(a.checked_add(b))?;
-    add(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(a.checked_add(b))?)?;
-    subtract(a: Decimal, b: Decimal) -> Decimal = exact(a.checked_sub(b))?;
-    subtract(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(a.checked_sub(b))?)?;
-    multiply(a: Decimal, b: Decimal) -> Decimal = exact(a.checked_mul(b))?;
-    multiply(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(a.checked_mul(b))?)?;
+    add(a: Decimal, b: Decimal) -> Decimal = exact(Add.on_decimals(a, b))?;
+    add(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(Add.on_decimals(a, b))?)?;
+    subtract(a: Decimal, b: Decimal) -> Decimal = exact(Subtract.on_decimals(a, b))?;
+    subtract(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(Subtract.on_decimals(a, b))?)?;
+    multiply(a: Decimal, b: Decimal) -> Decimal = exact(Multiply.on_decimals(a, b))?;
+    multiply(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(exact(Multiply.on_decimals(a, b))?)?;
     divide(a: Decimal, b: Decimal) -> Decimal = quotient(a, b)?;
     divide(a: Decimal, b: Decimal, mode: i32) -> Decimal = with_scale(quotient(a, b)?, a.scale().into(), mode)?;
     divide(a: Decimal, b: Decimal, precision: Precision) -> Decimal = precision.round(quotient(a, b)?)?;
