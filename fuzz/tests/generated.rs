@@ -2,7 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tickweir_fuzz::{Dialect, Grammar, Reach, Verdict, assert_own_ways_agree, bytes_of, check_interpreted_ways, generate};
+use tickweir_fuzz::{
+    Dialect, Grammar, Reach, Verdict, assert_own_ways_agree, bytes_of, check_interpreted_ways, generate,
+};
 
 thread_local! {
     static GRAMMAR: Grammar = Grammar::built_in();
@@ -42,7 +44,8 @@ fn programs_reach_every_opcode_and_operator() {
 fn few_programs_are_discarded_and_most_give_rows() {
     let grammar = Grammar::built_in();
     for dialect in [Dialect::Ours, Dialect::Shared] {
-        let verdicts = Vec::from_iter((0..300).map(|seed| check_interpreted_ways(&generate(&grammar, dialect, &bytes_of(seed)))));
+        let verdicts =
+            Vec::from_iter((0..300).map(|seed| check_interpreted_ways(&generate(&grammar, dialect, &bytes_of(seed)))));
         assert!(verdicts.iter().filter(|it| matches!(it, Verdict::Discarded(_))).count() <= 6);
         assert!(verdicts.iter().filter(|it| matches!(it, Verdict::Agrees { gave_rows: true, .. })).count() >= 150);
     }
