@@ -1,13 +1,13 @@
 //! Splits a condition into the part that an index can answer and the rest. Filters and lookups share this.
 
 use tickweir_vm::Type;
-use tickweir_vm::bytecode::Test;
+use tickweir_vm::bytecode::{Area, Test};
 
 use super::Binder;
 use super::kernels::in_row;
 use crate::ir::{Expr, Node, Placement, Var};
 use crate::lower::Step;
-use crate::plan::{Access, IndexShape, Lookup};
+use crate::plan::{Access, IndexShape, Lookup, OtherPlace};
 
 /// A condition on the rows of `subject`, taken apart.
 pub(super) struct Split {
@@ -168,6 +168,13 @@ impl Binder<'_> {
                 split.subject,
             ),
             alternatives,
+            ready_key: if let [(_, values)] = &split.keys[..]
+                && let [only] = &values[..]
+            {
+                place_of(&only.substitute(placement))
+            } else {
+                None
+            },
             values: (!steps.is_empty()).then(|| self.kernel("index values", steps, placement)),
         }
     }
@@ -182,6 +189,16 @@ impl Binder<'_> {
         let access = self.access(&split, placement);
         let residual = self.condition_kernel("lookup", split.residual, &[&in_row(split.subject), placement].concat());
         Lookup { access, residual }
+    }
+}
+
+fn place_of(value: &Expr) -> Option<OtherPlace> {
+    match &*value.node {
+        Node::Slot(Area::Other, slot) => Some(OtherPlace { slot: *slot, column: None }),
+        Node::Field(row, column) if let Node::Slot(Area::Other, slot) = *row.node => {
+            Some(OtherPlace { slot, column: Some(*column) })
+        }
+        _ => None,
     }
 }
 

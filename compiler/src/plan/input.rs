@@ -76,6 +76,25 @@ pub struct Access {
     /// Writes to `out` each alternative's values, then each range's two bounds, which are null where there is none.
     /// Bounds are inclusive, and the residual checks them again.
     pub values: Option<Kernel>,
+    /// Where the key lies, if it is one value that need not be computed.
+    pub ready_key: Option<OtherPlace>,
+}
+
+/// A slot of `other`, or a column of the row in that slot.
+#[derive(Clone, Copy)]
+pub struct OtherPlace {
+    pub slot: u32,
+    pub column: Option<u32>,
+}
+
+impl OtherPlace {
+    /// `None` for a null.
+    #[inline(always)]
+    pub fn value_in(self, other: &[Value]) -> Option<&Value> {
+        let whole = other.get(self.slot as usize)?;
+        let value = self.column.map_or(Some(whole), |column| whole.as_row()?.values().get(column as usize));
+        value.filter(|value| !value.is_null())
+    }
 }
 
 impl Access {

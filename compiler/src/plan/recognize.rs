@@ -67,6 +67,8 @@ pub struct MatchSlot {
 pub enum Pick {
     At(u64),
     Last,
+    /// The one row of a variable that begins every match.
+    Start,
     /// The first in which this column is not null.
     FirstWith(u32),
     LastWith(u32),

@@ -37,7 +37,7 @@ impl<'a> Binder<'a> {
     pub(super) fn recognize(&mut self, tree: &ast::Recognize<'a>, from: From) -> Bound<From> {
         let Rows::Pushed(input) = from.rows else { return refuse(from.span, "`match_recognize` cannot read a table") };
         let (automaton, declared) = automaton::compile(tree)?;
-        let mut variables = self.pattern_variables(declared, &from);
+        let mut variables = self.pattern_variables(declared, &automaton, &from);
         let scope = Scope::of(vec![Stream::new(None, from.stream.row.clone())]).without_subqueries(PLACE);
         let keys = self.exprs(&scope, tree.partition_by)?;
         let earlier = Rc::new(Earlier { subjects: variables.single_rows(), rows: RefCell::default() });

@@ -16,7 +16,7 @@ use crate::bind::kernels::in_row;
 use crate::bind::scope::Stream;
 use crate::bind::{Binder, Bound, Scope, refuse};
 use crate::ir::{Expr, Node, Var};
-use crate::plan::{MatchSlot, Pick};
+use crate::plan::{Automaton, MatchSlot, Pick};
 
 pub(super) struct Variables {
     all: Vec<Meaning>,
@@ -33,13 +33,34 @@ pub(super) struct Variables {
 struct Meaning {
     name: Rc<str>,
     group: bool,
+    /// Whether every match has it for its first row, and for no other.
+    starts: bool,
     row: Var,
 }
 
 impl Binder<'_> {
-    pub(super) fn pattern_variables(&mut self, declared: Vec<Variable<'_>>, from: &From) -> Variables {
-        let meaning = |Variable { name, group }| Meaning { name: name.text.into(), group, row: self.new_var() };
-        let all = declared.into_iter().map(meaning).collect();
+    pub(super) fn pattern_variables(
+        &mut self,
+        declared: Vec<Variable<'_>>,
+        automaton: &Automaton,
+        from: &From,
+    ) -> Variables {
+        let variable_at = |position: &u32| automaton.positions[*position as usize].variable;
+        let starts = |variable: u32| {
+            automaton.first.iter().all(|first| variable_at(first) == variable)
+                && automaton
+                    .positions
+                    .iter()
+                    .flat_map(|position| &position.next)
+                    .all(|next| variable_at(next) != variable)
+        };
+        let meaning = |(number, Variable { name, group })| Meaning {
+            name: name.text.into(),
+            group,
+            starts: starts(number),
+            row: self.new_var(),
+        };
+        let all = (0..).zip(declared).map(meaning).collect();
         let (current, row_type, groups) = (from.var, from.stream.row.ty.clone(), self.new_var());
         Variables { all, current, row_type, groups, earlier: Vec::new(), slots: Vec::new() }
     }
@@ -110,7 +131,10 @@ impl Variables {
             _ => None,
         };
         let (variable, pick) = match &*expr.node {
-            Node::Var(var) => (self.all.iter().position(|variable| variable.row == *var)? as u32, Pick::Last),
+            Node::Var(var) => {
+                let variable = self.all.iter().position(|variable| variable.row == *var)?;
+                (variable as u32, if self.all[variable].starts { Pick::Start } else { Pick::Last })
+            }
             Node::Call { function, arguments, .. }
                 if let ("item", [list, index]) = (function.name(), &arguments[..]) =>
             {

@@ -4,19 +4,32 @@ use std::collections::BTreeSet;
 
 use rstar::primitives::GeomWithData;
 use rstar::{AABB, RTree};
+use slab::Slab;
 use smallvec::{SmallVec, smallvec};
 use tickweir_compiler::plan::{Access, IndexShape, Key, SharedKey};
 use tickweir_vm::{Frame, Kernel, NoHost, Row, Value};
 
 use super::{Interval, KeyTable, List, Lists, Ordered, Probe};
 
+/// Up to this many rows of one key, trying each is quicker than keeping them in order.
+const SCANNED_MAX: u32 = 16;
+
 pub(super) struct Index {
     pub shape: IndexShape,
-    buckets: KeyTable<List>,
+    buckets: KeyTable<Bucket>,
     links: Lists,
     /// Each row's bucket.
     homes: Vec<u32>,
     positions: Positions,
+}
+
+/// The rows of one key.
+#[derive(Clone, Copy, Default)]
+struct Bucket {
+    rows: List,
+    len: u32,
+    /// Whether its rows are among the positions, as they are once it has grown large.
+    positioned: bool,
 }
 
 /// Where the rows lie in the ranged dimensions.
@@ -72,25 +85,42 @@ impl Index {
         }
     }
 
-    pub fn insert(&mut self, number: u32, row: &Row) {
-        let home = with_shared_key(&self.shape.key, row, |key| self.buckets.find_or_insert(key, List::default));
-        self.links.push(&mut self.buckets[home], number);
-        self.homes.resize(self.homes.len().max(number as usize + 1), 0);
+    #[inline]
+    pub fn insert(&mut self, rows: &Slab<Row>, number: u32) {
+        let row = &rows[number as usize];
+        let home = with_shared_key(&self.shape.key, row, |key| self.buckets.find_or_insert(key, Bucket::default));
+        if self.homes.len() <= number as usize {
+            self.homes.resize(number as usize + 1, 0);
+        }
         self.homes[number as usize] = home;
-        self.position(home, number, row, true);
+        let bucket = &mut self.buckets[home];
+        self.links.push(&mut bucket.rows, number);
+        bucket.len += 1;
+        if bucket.positioned {
+            self.position(home, number, row, true);
+        } else if bucket.len > SCANNED_MAX && !matches!(self.positions, Positions::None) {
+            bucket.positioned = true;
+            for number in Vec::from_iter(self.links.iter(bucket.rows)) {
+                self.position(home, number, &rows[number as usize], true);
+            }
+        }
     }
 
+    #[inline]
     pub fn remove(&mut self, number: u32, row: &Row) {
         let home = self.homes[number as usize];
-        self.position(home, number, row, false);
-        self.links.remove(&mut self.buckets[home], number);
-        if self.buckets[home].is_empty() {
+        if self.buckets[home].positioned {
+            self.position(home, number, row, false);
+        }
+        let bucket = &mut self.buckets[home];
+        self.links.remove(&mut bucket.rows, number);
+        bucket.len -= 1;
+        if bucket.len == 0 {
             self.buckets.remove(home);
         }
     }
 
     /// A row with a null or a NaN in a ranged dimension has no position.
-    #[inline]
     fn position(&mut self, home: u32, number: u32, row: &Row, insert: bool) {
         match (&mut self.positions, position_of(&self.shape.ranges, row)) {
             (Positions::Line(line), Some(at)) if insert => _ = line.insert((home, at[0], number)),
@@ -109,21 +139,23 @@ impl Index {
         })
     }
 
+    /// The rows with this key, in the order in which they were filed, unless they are better found by their bounds.
     #[inline(always)]
-    fn with_key(&self, key: Probe<'_>) -> impl Iterator<Item = u32> {
-        self.links.iter(self.buckets.get(key).copied().unwrap_or_default())
+    pub fn listed(&self, key: Probe<'_>) -> Option<impl Iterator<Item = u32>> {
+        let bucket = self.buckets.get(key).copied().unwrap_or_default();
+        (!bucket.positioned).then(|| self.links.iter(bucket.rows))
     }
 
     pub fn shares_key(&self, number: u32) -> bool {
-        self.links.iter(self.buckets[self.homes[number as usize]]).any(|other| other != number)
+        self.buckets[self.homes[number as usize]].len > 1
     }
 
-    /// Whether `offer` accepts every row with this key that lies within the bounds.
+    /// Offers every row with this key that lies within the bounds, and perhaps others of the key, until one is refused.
     #[inline]
     pub fn all(&self, key: &[Value], bounds: &[Value], offer: &mut impl FnMut(u32) -> bool) -> bool {
-        match self.positions {
-            Positions::None => self.with_key(Probe::Values(key)).all(offer),
-            _ => self.all_within(key, bounds, offer),
+        match self.listed(Probe::Values(key)) {
+            Some(mut rows) => rows.all(offer),
+            None => self.all_within(key, bounds, offer),
         }
     }
 
@@ -159,7 +191,8 @@ pub(crate) fn with_shared_key<T>(shared: &SharedKey, row: &Row, then: impl FnOnc
 /// The row's value in each ranged dimension, if there are any and it has them all.
 #[inline]
 fn position_of(ranges: &SharedKey, row: &Row) -> Option<SmallVec<[Ordered; 4]>> {
-    let coordinates = |values: Probe<'_>| values.to_owned().iter().map(|value| Ordered::new(value.as_f64()?)).collect();
+    let coordinates =
+        |values: Probe<'_>| (0..values.width()).map(|part| Ordered::new(values.part(part).as_f64()?)).collect();
     if ranges.key.width() == 0 { None } else { with_shared_key(ranges, row, coordinates) }
 }
 

@@ -48,6 +48,10 @@ impl PrimaryKey {
         self.numbers.candidates(key.hash(&self.seed)).filter(is_its)
     }
 
+    pub fn reads(&self, slots: &[usize]) -> bool {
+        self.columns.iter().any(|column| slots.contains(&(*column as usize)))
+    }
+
     pub fn of<'a>(&'a self, row: &'a Row) -> Probe<'a> {
         Probe::of_columns(row.values(), &self.columns)
     }

@@ -44,6 +44,15 @@ pub(super) struct Entry {
     pub place: u32,
     /// Whether it neither affects which other filters an event passes, nor is affected by the statements before it.
     pub calm: bool,
+    pub part: Part,
+}
+
+/// How much of its instance's turn an entry of a direct bucket is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Whole,
+    Early,
+    Last,
 }
 
 /// Where an entry is.
@@ -118,7 +127,7 @@ impl Bucket {
     #[inline]
     fn review(&mut self, settings: &Settings, places: &mut Slab<Place>) {
         self.direct = self.entries.len() <= SCANNED_MAX && self.entries.iter().all(|entry| entry.calm);
-        if self.direct && self.entries.len() > 1 {
+        if self.direct {
             self.put_in_order(settings, places);
         }
     }
@@ -128,13 +137,15 @@ impl Bucket {
             precedence(settings, (&a.instance, a.port(), a.serial), (&b.instance, b.port(), b.serial))
         });
         (0..).zip(&self.entries).for_each(|(position, entry)| places[entry.place as usize].position = position);
-        // A statement's turn, and its batch, span all its filters and partitions. Only a funnel has two filters at one
-        // input, and just the first of them can give a result.
-        let share_a_turn = |a: &Entry, b: &Entry| {
-            Rc::ptr_eq(&a.instance.site.deployed, &b.instance.site.deployed)
-                && !(Rc::ptr_eq(&a.instance, &b.instance) && a.input == b.input)
+        for turn in self.entries.chunk_by_mut(|a, b| Rc::ptr_eq(&a.instance, &b.instance)) {
+            turn.iter_mut().for_each(|entry| entry.part = Part::Early);
+            turn[turn.len() - 1].part = if turn.len() == 1 { Part::Whole } else { Part::Last };
+        }
+        // The results of a statement's partitions must be gathered into one batch.
+        let are_partitions = |a: &Entry, b: &Entry| {
+            a.part != Part::Early && Rc::ptr_eq(&a.instance.site.deployed, &b.instance.site.deployed)
         };
-        self.direct = !self.entries.windows(2).any(|pair| share_a_turn(&pair[0], &pair[1]));
+        self.direct = !self.entries.windows(2).any(|pair| are_partitions(&pair[0], &pair[1]));
     }
 
     /// Runs the statements that take `row`, unless the matches must first be collected.
@@ -144,6 +155,10 @@ impl Bucket {
             for entry in self.entries.as_slice() {
                 if entry.admits(core, row) {
                     entry.instance.take_event(core, entry.port(), row);
+                } else if entry.part == Part::Whole {
+                    continue;
+                }
+                if entry.instance.is_unsettled() && entry.part != Part::Early {
                     entry.instance.settle(core);
                 }
             }

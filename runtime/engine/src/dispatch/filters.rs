@@ -11,7 +11,7 @@ use tickweir_compiler::plan::{Filter, IndexShape, Key};
 use tickweir_vm::{Row, RowType, Value};
 
 use super::Core;
-use super::bucket::{Bucket, Entries, Entry, Match, NO_SLOT, Place, SCANNED_MAX};
+use super::bucket::{Bucket, Entries, Entry, Match, NO_SLOT, Part, Place, SCANNED_MAX};
 use crate::collections::{Interval, KeyTable, Probe, keys_of, with_shared_key};
 use crate::instance::{Cx, Instance, Port};
 
@@ -207,6 +207,7 @@ impl Cx<'_> {
                     serial: self.core.next_serial(),
                     place: 0,
                     calm,
+                    part: Part::Whole,
                 };
                 self.core.filters.borrow_mut().insert(&self.core.settings, filter, key, entry, &mut handle);
             }

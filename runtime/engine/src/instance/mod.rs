@@ -244,6 +244,11 @@ impl Instance {
         self.site.inputs()[port.input as usize].receive_event(self.cx(core), self, port.token, event);
     }
 
+    #[inline(always)]
+    pub fn is_unsettled(&self) -> bool {
+        self.site.unsettled.get()
+    }
+
     /// Ends the instance's turn.
     #[inline]
     pub fn settle(&self, core: &Core) {

@@ -44,6 +44,8 @@ pub(super) struct Matcher {
     /// For each position, the step and the start of the last partial match to reach it.
     reached: Box<[(u64, u64)]>,
     step: u64,
+    /// For each of the match's slots, whether it holds what the partial match at hand has there.
+    filled: Box<[bool]>,
     extended: Vec<Path>,
     aggregates: Option<State>,
     runs: Vec<(u32, Range<u64>)>,
@@ -58,6 +60,7 @@ impl Matcher {
             verdicts: vec![Value::NULL; plan.conditions.len()].into(),
             reached: vec![(0, 0); plan.automaton.positions.len()].into(),
             step: 0,
+            filled: vec![false; plan.slots.len()].into(),
             extended: Vec::new(),
             aggregates: measures::state(&plan.measures),
             runs: Vec::new(),
@@ -95,6 +98,7 @@ impl Matcher {
         self.step += 1;
         let terminates = plan.interval.as_ref().is_some_and(|interval| interval.or_terminated);
         for path in partial.iter() {
+            self.forget_slots();
             for &next in &automaton.positions[path.position() as usize].next {
                 if !self.fits(cx, plan, next, arrival.row, Some((trail, path))) {
                     if terminates && automaton.positions[next as usize].accepts {
@@ -109,6 +113,7 @@ impl Matcher {
             }
         }
         let number = trail.next_number();
+        self.forget_slots();
         for &first in &automaton.first {
             if self.fits(cx, plan, first, arrival.row, None) && self.reaches_first(plan, first, number, arrival.alone) {
                 self.keep(plan, arrival.partition, Path::new(first, number));
@@ -147,6 +152,7 @@ impl Matcher {
         self.verdicts[variable].as_bool().unwrap_or_else(|| self.test(cx, plan, variable, row, after))
     }
 
+    #[inline(always)]
     fn test(
         &mut self,
         cx: Cx<'_>,
@@ -164,11 +170,21 @@ impl Matcher {
         passes
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, plan: &Recognize, reads: &[usize], from: Option<(&Trail, &Path)>) {
         for &slot in reads {
-            let picked = from.map(|(trail, path)| trail.pick(&plan.automaton, path, plan.slots[slot]));
-            self.slots[plan.earlier.len() + slot] = picked.into();
+            if !std::mem::replace(&mut self.filled[slot], true) {
+                let picked = from.map(|(trail, path)| trail.pick(&plan.automaton, path, plan.slots[slot]));
+                self.slots[plan.earlier.len() + slot] = picked.into();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn forget_slots(&mut self) {
+        match &mut *self.filled {
+            [only] => *only = false,
+            all => all.fill(false),
         }
     }
 
@@ -197,6 +213,7 @@ impl Matcher {
 
     /// The measures of a match, unless computing them faults.
     pub fn measure(&mut self, cx: Cx<'_>, plan: &Recognize, trail: &Trail, path: &Path) -> Option<Row> {
+        self.forget_slots();
         self.fill(plan, &plan.measured, Some((trail, path)));
         self.runs.extend(trail.runs(path).take_while(|_| self.aggregates.is_some()));
         let rows = self.runs.drain(..).rev().flat_map(|(position, rows)| {

@@ -147,6 +147,7 @@ impl Tracer {
             let read = |note: &[Value]| note[column].clone();
             *slot = match pick {
                 Pick::At(index) => notes.nth(index as usize).map(read),
+                Pick::Start => notes.next().map(read),
                 Pick::Last => notes.next_back().map(read),
                 Pick::FirstWith(column) => notes.find(has(column)).map(read),
                 Pick::LastWith(column) => notes.rfind(has(column)).map(read),

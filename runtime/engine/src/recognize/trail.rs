@@ -108,8 +108,15 @@ impl Trail {
     }
 
     /// What a slot holds for a match.
-    #[inline]
+    #[inline(always)]
     pub fn pick(&self, automaton: &Automaton, path: &Path, slot: MatchSlot) -> Value {
+        match slot.pick {
+            Pick::Start => self.row(path.start).clone().into(),
+            _ => self.search(automaton, path, slot),
+        }
+    }
+
+    fn search(&self, automaton: &Automaton, path: &Path, slot: MatchSlot) -> Value {
         let is_wanted = |position: u32| automaton.positions[position as usize].variable == slot.variable;
         let runs = || self.runs(path).filter(|(position, _)| is_wanted(*position)).map(|(_, rows)| rows);
         let row = |number: u64| Value::from(self.row(number).clone());
@@ -117,7 +124,7 @@ impl Trail {
         match slot.pick {
             Pick::FirstWith(column) => runs().filter_map(|mut rows| rows.find(has(column))).last().map(row).into(),
             Pick::LastWith(column) => runs().find_map(|mut rows| rows.rfind(has(column))).map(row).into(),
-            Pick::Last => runs().next().map(|rows| row(rows.end - 1)).into(),
+            Pick::Last | Pick::Start => runs().next().map(|rows| row(rows.end - 1)).into(),
             Pick::At(index) => {
                 let mut earlier: u64 = runs().map(|rows| rows.end - rows.start).sum();
                 let at_index = |mut rows: Range<u64>| {

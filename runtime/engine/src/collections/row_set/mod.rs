@@ -1,18 +1,18 @@
 //! Rows in the order in which they came, with the indexes that lookups ask for.
 
+mod lookup;
+
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 use slab::Slab;
-use smallvec::SmallVec;
-use tickweir_compiler::plan::{Access, IndexShape, Key, Lookup};
+use tickweir_compiler::plan::{Access, IndexShape, Key};
 use tickweir_vm::{Row, Value};
 
 use super::index::Index;
 use super::primary_key::PrimaryKey;
-use super::{List, Lists, Probe, keys_of, with_shared_key};
+use super::{List, Lists, Probe};
 use crate::input::Delta;
-use crate::instance::Cx;
 
 /// Each row has a number, which is its own until it is removed.
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl RowSet {
     pub fn index(&mut self, shape: &IndexShape) -> IndexHandle {
         let number = self.existing_index(shape).unwrap_or_else(|| {
             let mut index = Index::new(shape);
-            self.numbers().for_each(|number| index.insert(number, &self[number]));
+            self.numbers().for_each(|number| index.insert(&self.rows, number));
             self.indexes.insert((index, Rc::default()))
         });
         IndexHandle { number, _user: self.indexes[number].1.clone() }
@@ -69,19 +69,20 @@ impl RowSet {
     }
 
     pub fn insert(&mut self, row: Row) -> u32 {
-        let number = self.rows.vacant_key() as u32;
+        let number = self.rows.insert(row) as u32;
         self.indexes.retain(|_, (index, users)| {
-            index.insert(number, &row);
+            index.insert(&self.rows, number);
             Rc::strong_count(users) > 1
         });
-        self.links.push(&mut self.order, number);
-        self.arrivals.resize(self.arrivals.len().max(number as usize + 1), 0);
-        self.arrivals[number as usize] = self.inserted;
-        self.inserted += 1;
-        self.rows.insert(row);
         if let Some(primary) = &mut self.primary {
             primary.insert(&self.rows, number);
         }
+        self.links.push(&mut self.order, number);
+        match self.arrivals.get_mut(number as usize) {
+            Some(arrival) => *arrival = self.inserted,
+            None => self.arrivals.push(self.inserted),
+        }
+        self.inserted += 1;
         number
     }
 
@@ -99,26 +100,21 @@ impl RowSet {
     /// Says whether any index reads those slots.
     #[inline]
     pub fn exchange(&mut self, number: u32, slots: &[usize], values: &mut [Value]) -> bool {
-        let row = &mut self.rows[number as usize];
-        let refiled = self.indexes.iter().any(|(_, (index, _))| index.reads(slots));
-        let mut each_affected = |change: &mut dyn FnMut(&mut Index)| {
-            self.indexes.iter_mut().map(|(_, (index, _))| index).filter(|index| index.reads(slots)).for_each(change);
-        };
-        if refiled {
-            each_affected(&mut |index| index.remove(number, row));
+        let (row, mut refiled) = (&mut self.rows[number as usize], false);
+        for (_, (index, _)) in self.indexes.iter_mut().filter(|(_, (index, _))| index.reads(slots)) {
+            index.remove(number, row);
+            refiled = true;
         }
-        let reads =
-            |primary: &&mut PrimaryKey| primary.columns.iter().any(|column| slots.contains(&(*column as usize)));
-        let mut primary = self.primary.as_mut().filter(reads);
+        let mut primary = self.primary.as_mut().filter(|primary| primary.reads(slots));
         if let Some(primary) = &mut primary {
             primary.remove(number, row);
         }
         let cells = row.make_mut();
         slots.iter().zip(values).for_each(|(slot, value)| std::mem::swap(&mut cells[*slot], value));
-        if refiled {
-            each_affected(&mut |index| index.insert(number, row));
-            self.has_refiled = true;
+        for (_, (index, _)) in self.indexes.iter_mut().filter(|(_, (index, _))| refiled && index.reads(slots)) {
+            index.insert(&self.rows, number);
         }
+        self.has_refiled |= refiled;
         primary.map(|primary| primary.insert(&self.rows, number)).is_some() || refiled
     }
 
@@ -130,9 +126,8 @@ impl RowSet {
     /// Follows a window. A row may enter and leave in one delta, and entering twice is as entering once.
     pub fn apply(&mut self, delta: &Delta) {
         for row in &delta.entering {
-            if !self.numbers.contains_key(&row.identity()) {
-                let number = self.insert(row.clone());
-                self.numbers.insert(row.identity(), number);
+            if self.numbers.try_insert(row.identity(), self.rows.vacant_key() as u32).is_ok() {
+                self.insert(row.clone());
             }
         }
         for row in &delta.leaving {
@@ -169,59 +164,6 @@ impl RowSet {
     /// Whether an index has another row with the key of row `number`.
     pub fn shares_key(&self, index: &IndexHandle, number: u32) -> bool {
         self.indexes[index.number].0.shares_key(number)
-    }
-
-    /// Visits the rows that a lookup finds, oldest first as a scan would, until `visit` returns false. `index` is from
-    /// [`RowSet::index_for`]; without it, an index is used only if there happens to be one.
-    #[inline]
-    pub fn find(
-        &self,
-        cx: Cx<'_>,
-        lookup: &Lookup,
-        index: Option<&IndexHandle>,
-        other: &[Value],
-        mut visit: impl FnMut(u32, &Row) -> bool,
-    ) {
-        if lookup.access.alternatives == 1 && lookup.access.shape.ranges.key.width() == 0 && !self.has_refiled {
-            return self.find_in_any_order(cx, lookup, index, other, visit);
-        }
-        let mut found = SmallVec::<[u32; 16]>::new();
-        self.find_in_any_order(cx, lookup, index, other, |number, _| {
-            found.push(number);
-            true
-        });
-        found.sort_unstable_by_key(|number| self.arrivals[*number as usize]);
-        found.into_iter().all(|number| visit(number, &self[number]));
-    }
-
-    /// As [`RowSet::find`], for one that stops early and does not mind which rows it sees.
-    #[inline]
-    pub fn find_in_any_order(
-        &self,
-        cx: Cx<'_>,
-        lookup: &Lookup,
-        index: Option<&IndexHandle>,
-        other: &[Value],
-        mut visit: impl FnMut(u32, &Row) -> bool,
-    ) {
-        let mut offer = |number| {
-            let row = &self[number];
-            !cx.passes(lookup.residual.as_ref(), row, other) || visit(number, row)
-        };
-        let access = &lookup.access;
-        let index = index.map(|index| index.number).or_else(|| self.existing_index(&access.shape));
-        cx.with_access_values(access, other, |values| {
-            keys_of(access, values, 0).all(|key| match index {
-                Some(index) => self.indexes[index].0.all(key, access.bounds(values), &mut offer),
-                None if let Some(primary) = self.primary_for(&access.shape) => {
-                    primary.find(&self.rows, Probe::Values(key)).is_none_or(&mut offer)
-                }
-                None => self
-                    .numbers()
-                    .filter(|number| with_shared_key(&access.shape.key, &self[*number], |own| own.is(key)))
-                    .all(&mut offer),
-            })
-        });
     }
 }
 
