@@ -1,7 +1,7 @@
 //! Everything that one run of a kernel can see.
 
 use crate::bytecode::{Area, Callee, Needs};
-use crate::{Fault, Row, State, Value, View};
+use crate::{Fault, Row, State, Value};
 
 /// Answers a kernel's questions about what lies outside its frame: the clock, variables, subqueries.
 pub trait Host {
@@ -103,10 +103,9 @@ impl Surroundings<'_> {
     #[inline(always)]
     pub fn invoke(&mut self, callee: Callee, arguments: &[Value]) -> Result<Value, Fault> {
         Fault::catch("a function", || match callee {
-            Callee::Function(slot) => match self.params.get(slot as usize).map(Value::view) {
-                Some(View::Function(function)) => function.call(arguments),
-                _ => Err(Frame::mismatch()),
-            },
+            Callee::Function(slot) => {
+                self.params.get(slot as usize).and_then(Value::as_function).ok_or_else(Frame::mismatch)?.call(arguments)
+            }
             Callee::Host(request) => self.host.ask(request, arguments),
             Callee::Enter(index) | Callee::Leave(index) | Callee::Read(index) => {
                 let state = self.state.as_deref_mut();

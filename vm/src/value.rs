@@ -195,24 +195,18 @@ impl Value {
             DOUBLE => View::Double(f64::from_bits(self.bits)),
             tag::DECIMAL => View::Decimal(self.unpack_decimal()),
             tag::BIG_INT => View::BigInt(self.unpack_decimal()),
-            // SAFETY: `Row` is a transparent pointer, which `From<Row>` stored in `bits` along with its count.
-            tag::ROW => View::Row(unsafe { &*(&raw const self.bits).cast::<Row>() }),
-            // SAFETY: `share` made the pointer, and this value holds one of its counts.
-            tag::SHARED => match unsafe { &*self.shared() } {
-                Shared::String(text) => View::String(text),
-                Shared::List(items) => View::List(items),
-                Shared::Map(map) => View::Map(map),
-                Shared::Function(function) => View::Function(function),
-                Shared::Opaque(state) => View::Opaque(state.as_ref()),
+            _ if let Some(row) = self.as_row() => View::Row(row),
+            _ => match self.as_shared() {
+                Some(Shared::List(items)) => View::List(items),
+                Some(Shared::Map(map)) => View::Map(map),
+                Some(Shared::Function(function)) => View::Function(function),
+                Some(Shared::Opaque(state)) => View::Opaque(state.as_ref()),
+                Some(Shared::String(_)) | None => self.as_str().map_or(View::Null, View::String),
             },
-            // SAFETY: only short strings are left, and `From<&str>` put that many bytes of UTF-8 after the tag.
-            short => View::String(unsafe {
-                let text = (&raw const *self).cast::<u8>().add(1);
-                str::from_utf8_unchecked(std::slice::from_raw_parts(text, usize::from(short & 0x0f)))
-            }),
         }
     }
 
+    #[inline(always)]
     fn shared(&self) -> *const Shared {
         std::ptr::with_exposed_provenance(self.bits as usize)
     }
@@ -259,33 +253,48 @@ impl Value {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_str(&self) -> Option<&str> {
-        if let View::String(text) = self.view() { Some(text) } else { None }
+        if self.tag() & 0xf0 != tag::SHORT_STRING {
+            return if let Shared::String(text) = self.as_shared()? { Some(text) } else { None };
+        }
+        // SAFETY: `From<&str>` put that many bytes of UTF-8 after the tag.
+        Some(unsafe {
+            let text = (&raw const *self).cast::<u8>().add(1);
+            str::from_utf8_unchecked(std::slice::from_raw_parts(text, usize::from(self.tag() & 0x0f)))
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_row(&self) -> Option<&Row> {
-        if self.tag() == tag::ROW
-            && let View::Row(row) = self.view()
-        {
-            Some(row)
-        } else {
-            None
-        }
+        // SAFETY: `Row` is a transparent pointer, which `From<Row>` stored in `bits` along with its count.
+        (self.tag() == tag::ROW).then(|| unsafe { &*(&raw const self.bits).cast::<Row>() })
+    }
+
+    #[inline(always)]
+    fn as_shared(&self) -> Option<&Shared> {
+        // SAFETY: `share` made the pointer, and this value holds one of its counts.
+        (self.tag() == tag::SHARED).then(|| unsafe { &*self.shared() })
     }
 
     #[inline]
     pub fn as_list(&self) -> Option<&[Value]> {
-        if let View::List(items) = self.view() { Some(items) } else { None }
+        if let Shared::List(items) = self.as_shared()? { Some(items) } else { None }
     }
 
+    #[inline]
     pub fn as_map(&self) -> Option<&ValueMap> {
-        if let View::Map(map) = self.view() { Some(map) } else { None }
+        if let Shared::Map(map) = self.as_shared()? { Some(map) } else { None }
     }
 
+    #[inline]
+    pub fn as_function(&self) -> Option<&Function> {
+        if let Shared::Function(function) = self.as_shared()? { Some(function) } else { None }
+    }
+
+    #[inline]
     pub fn as_opaque<T: Any>(&self) -> Option<&T> {
-        if let View::Opaque(state) = self.view() { state.downcast_ref() } else { None }
+        if let Shared::Opaque(state) = self.as_shared()? { state.downcast_ref() } else { None }
     }
 
     #[inline]

@@ -130,16 +130,12 @@ impl<'a> Cx<'a> {
     }
 
     /// The result of a select list, if its kernel passes. `frame` has all but `out`.
-    #[inline]
+    #[inline(always)]
     pub fn select(self, kernel: &Kernel, shape: &Shape, frame: Frame<'_>) -> Option<Row> {
-        let run = |out: &mut [Value]| self.run(kernel, &mut frame.writing(out));
-        if shape.whole {
-            let mut out = [Value::NULL];
-            run(&mut out).then(|| out[0].as_row().cloned())?
-        } else {
-            let mut result = Row::new(&shape.ty);
-            run(result.make_mut()).then_some(result)
-        }
+        let (mut held, mut result) = ([Value::NULL], (!shape.whole).then(|| Row::new(&shape.ty)));
+        let out = result.as_mut().map_or(&mut held[..], Row::make_mut);
+        self.run(kernel, &mut frame.writing(out)).then_some(())?;
+        result.or_else(|| held[0].as_row().cloned())
     }
 
     /// Calls `then` with the row's key, unless computing it faults.
