@@ -44,8 +44,8 @@ pub(super) struct Matcher {
     /// For each position, the step and the start of the last partial match to reach it.
     reached: Box<[(u64, u64)]>,
     step: u64,
-    /// For each of the match's slots, whether it holds what the partial match at hand has there.
-    filled: Box<[bool]>,
+    /// A bit for each of the first slots that holds what the match at hand has there.
+    filled: u64,
     extended: Vec<Path>,
     aggregates: Option<State>,
     runs: Vec<(u32, Range<u64>)>,
@@ -60,7 +60,7 @@ impl Matcher {
             verdicts: vec![Value::NULL; plan.conditions.len()].into(),
             reached: vec![(0, 0); plan.automaton.positions.len()].into(),
             step: 0,
-            filled: vec![false; plan.slots.len()].into(),
+            filled: 0,
             extended: Vec::new(),
             aggregates: measures::state(&plan.measures),
             runs: Vec::new(),
@@ -98,7 +98,7 @@ impl Matcher {
         self.step += 1;
         let terminates = plan.interval.as_ref().is_some_and(|interval| interval.or_terminated);
         for path in partial.iter() {
-            self.forget_slots();
+            self.filled = 0;
             for &next in &automaton.positions[path.position() as usize].next {
                 if !self.fits(cx, plan, next, arrival.row, Some((trail, path))) {
                     if terminates && automaton.positions[next as usize].accepts {
@@ -113,7 +113,7 @@ impl Matcher {
             }
         }
         let number = trail.next_number();
-        self.forget_slots();
+        self.filled = 0;
         for &first in &automaton.first {
             if self.fits(cx, plan, first, arrival.row, None) && self.reaches_first(plan, first, number, arrival.alone) {
                 self.keep(plan, arrival.partition, Path::new(first, number));
@@ -173,18 +173,12 @@ impl Matcher {
     #[inline(always)]
     fn fill(&mut self, plan: &Recognize, reads: &[usize], from: Option<(&Trail, &Path)>) {
         for &slot in reads {
-            if !std::mem::replace(&mut self.filled[slot], true) {
+            let bit = 1_u64.unbounded_shl(slot as u32);
+            if self.filled & bit == 0 {
+                self.filled |= bit;
                 let picked = from.map(|(trail, path)| trail.pick(&plan.automaton, path, plan.slots[slot]));
                 self.slots[plan.earlier.len() + slot] = picked.into();
             }
-        }
-    }
-
-    #[inline(always)]
-    fn forget_slots(&mut self) {
-        match &mut *self.filled {
-            [only] => *only = false,
-            all => all.fill(false),
         }
     }
 
@@ -213,7 +207,7 @@ impl Matcher {
 
     /// The measures of a match, unless computing them faults.
     pub fn measure(&mut self, cx: Cx<'_>, plan: &Recognize, trail: &Trail, path: &Path) -> Option<Row> {
-        self.forget_slots();
+        self.filled = 0;
         self.fill(plan, &plan.measured, Some((trail, path)));
         self.runs.extend(trail.runs(path).take_while(|_| self.aggregates.is_some()));
         let rows = self.runs.drain(..).rev().flat_map(|(position, rows)| {
