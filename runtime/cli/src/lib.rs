@@ -3,16 +3,22 @@
 pub mod bench;
 pub mod case;
 mod inspect;
-mod pipe;
+pub mod pipe;
 mod rules;
 mod run;
 pub mod step;
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::{Context, ensure};
 use clap::{CommandFactory, Parser, ValueEnum};
 use tickweir::{Backend, Options};
+
+/// The longest file of rules, case, or line of steps.
+const TEXT_BYTES_MAX: u64 = 128 << 20;
 
 /// Runs Esper's EPL over streams of events, as native code.
 #[derive(Parser)]
@@ -73,7 +79,7 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => inspect::explain(&arguments),
         Command::Test(arguments) => case::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
-        Command::Pipe(arguments) => pipe::serve(arguments.options()),
+        Command::Pipe(arguments) => pipe::serve(arguments.options(), io::stdin().lock(), io::stdout().lock()),
         Command::Completions { shell } => completions(shell),
     };
     match outcome {
@@ -93,6 +99,16 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "tickweir", &mut script);
     Ok(io::stdout().write_all(&script)?)
+}
+
+fn read_text(file: &Path) -> anyhow::Result<String> {
+    let read = || {
+        let mut bytes = Vec::new();
+        let length = File::open(file)?.take(TEXT_BYTES_MAX + 1).read_to_end(&mut bytes)?;
+        ensure!(length as u64 <= TEXT_BYTES_MAX, "it is longer than {} MiB", TEXT_BYTES_MAX >> 20);
+        String::from_utf8(bytes).ok().context("it is not UTF-8 text")
+    };
+    read().with_context(|| format!("cannot read {}", file.display()))
 }
 
 /// A reader that has seen enough, as `head` does, is no failure.

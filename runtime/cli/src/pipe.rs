@@ -1,30 +1,38 @@
 //! `tickweir pipe`: one JSON object a line in, and one a line out.
 
-use std::io::{self, BufRead, Write};
+use std::io::{BufRead, Read, Write};
 
 use anyhow::Result;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use tickweir::Options;
 
+use crate::TEXT_BYTES_MAX;
 use crate::step::{Answer, Batch, Step, Stepper};
 
-pub fn serve(options: Options) -> Result<()> {
-    let (mut stepper, mut output) = (Stepper::new(options), io::stdout().lock());
-    for line in io::stdin().lock().split(b'\n') {
-        let line = line?;
-        if !line.trim_ascii().is_empty() {
-            let answer = match decode(&line) {
-                Ok(step) => stepper.answer(&step),
-                Err(error) => Answer { error: Some(error), ..Answer::default() },
-            };
-            writeln!(output, "{}", encode(answer))?;
+/// Answers each line that is not blank, until the input ends.
+pub fn serve(options: Options, mut input: impl BufRead, mut output: impl Write) -> Result<()> {
+    let mut stepper = Stepper::new(options);
+    loop {
+        let mut line = Vec::new();
+        if input.by_ref().take(TEXT_BYTES_MAX).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        let is_cut = line.len() as u64 == TEXT_BYTES_MAX && !line.ends_with(b"\n");
+        let step = match line.trim_ascii() {
+            _ if is_cut => Err(format!("the line is longer than {} MiB", TEXT_BYTES_MAX >> 20)),
+            [] => continue,
+            text => decode(text),
+        };
+        let refusal = |error| Answer { error: Some(error), ..Answer::default() };
+        writeln!(output, "{}", encode(step.map_or_else(refusal, |step| stepper.answer(&step))))?;
+        if is_cut {
+            input.skip_until(b'\n')?;
         }
     }
-    Ok(())
 }
 
 fn decode(line: &[u8]) -> Result<Step, String> {
-    let request: Map<String, Json> = serde_json::from_slice(line).map_err(|error| error.to_string())?;
+    let request = tickweir_connect::json::parse(line)?;
     let part = |key| request.get(key).cloned().unwrap_or_default();
     let step = |(verb, operand): (&String, &Json)| {
         let text = || operand.as_str().map(str::to_owned);
@@ -44,7 +52,12 @@ fn decode(line: &[u8]) -> Result<Step, String> {
             _ => return None,
         })
     };
-    request.iter().find_map(step).ok_or_else(|| "this is not a step of the protocol".to_owned())
+    request
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find_map(step)
+        .ok_or_else(|| "this is not a step of the protocol".to_owned())
 }
 
 fn encode(answer: Answer) -> Json {

@@ -10,7 +10,7 @@ use tickweir::{Clock, CompileError, Deployment, Engine, Error, MISTAKES_MAX, Mod
 use tickweir_connect::input::{Merge, Schema, Source};
 use tickweir_connect::time::Unit;
 
-use crate::tell;
+use crate::{read_text, tell};
 
 const DIAGNOSTICS_MAX: usize = 20;
 
@@ -87,7 +87,7 @@ impl Rules {
     /// With a time column, the clock is that column's and not the one in `options`.
     pub fn open(arguments: &RuleArguments, mut options: Options) -> Result<Self> {
         let file = arguments.rules.display().to_string();
-        let text = std::fs::read_to_string(&arguments.rules).with_context(|| format!("cannot read {file}"))?;
+        let text = read_text(&arguments.rules)?;
         let from_stdin = arguments.inputs.iter().filter(|(_, path)| path.as_os_str() == "-").count();
         ensure!(from_stdin <= 1, "only one input can be standard input");
         let (mut inputs, mut starts) = (Vec::new(), Vec::new());

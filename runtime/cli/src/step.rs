@@ -41,7 +41,8 @@ pub struct Batch {
 pub struct Stepper {
     engine: Engine,
     deployments: HashMap<String, Deployment>,
-    listened: Vec<Rc<str>>,
+    /// Names by their address, which tells apart the statements that share one.
+    listened: HashMap<*const str, Rc<str>>,
     batches: Rc<RefCell<Vec<Batch>>>,
 }
 
@@ -74,7 +75,12 @@ impl Stepper {
             Step::Check(epl) => drop(engine.compile(epl)?),
             Step::Undeploy(id) => {
                 let unknown = || Error::Unknown { kind: "deployment", name: id.clone() };
-                engine.undeploy(self.deployments.get(id).ok_or_else(unknown)?)?;
+                let deployment = self.deployments.get(id).ok_or_else(unknown)?;
+                engine.undeploy(deployment)?;
+                for statement in deployment.statements() {
+                    self.listened.remove(&Rc::as_ptr(&statement.name));
+                }
+                self.deployments.remove(id);
             }
             Step::Listen(name) => self.listen(name)?,
             Step::Send { ty, event } => {
@@ -100,8 +106,7 @@ impl Stepper {
     /// Listening twice to one statement is the same as listening once.
     fn listen(&mut self, name: &str) -> Result<(), Error> {
         let (statement, batches) = (self.engine.statement(name)?, self.batches.clone());
-        if !self.listened.iter().any(|known| Rc::ptr_eq(known, &statement.name)) {
-            self.listened.push(statement.name.clone());
+        if self.listened.insert(Rc::as_ptr(&statement.name), statement.name.clone()).is_none() {
             self.engine.listen_to(&statement, move |batch| {
                 let (entering, leaving) = (to_json(batch.entering()), to_json(batch.leaving()));
                 batches.borrow_mut().push(Batch { statement: batch.statement().to_owned(), entering, leaving });

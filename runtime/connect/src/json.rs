@@ -3,6 +3,30 @@
 use serde_json::{Map, Number, Value as Json};
 use tickweir::{Decimal, Row, Type, Value, ValueMap, View};
 
+/// The most values in one text, each of which takes far more room in memory than it does there.
+const VALUES_MAX: usize = 1_000_000;
+
+pub fn parse(text: &[u8]) -> Result<Json, String> {
+    if text.len() > VALUES_MAX && openings(text) > VALUES_MAX {
+        return Err(format!("this JSON has more than {VALUES_MAX} values"));
+    }
+    serde_json::from_slice(text).map_err(|error| error.to_string())
+}
+
+/// Counts the marks that a value may follow.
+fn openings(text: &[u8]) -> usize {
+    let (mut bytes, mut quoted, mut count) = (text.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => quoted = !quoted,
+            b',' | b'[' | b'{' if !quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 pub fn from_row(row: &Row) -> Json {
     let cells = row.original().cells().filter(|(_, value)| !value.is_null());
     Json::Object(cells.map(|(name, value)| (name.to_owned(), from_value(value))).collect())
@@ -47,7 +71,7 @@ pub fn to_value(json: &Json, ty: &Type) -> Value {
                 if *ty == Type::BigInt && exact.is_integer() { Value::big_int(exact) } else { exact.into() }
             }
             (_, Some(whole), _) => i32::try_from(whole).map_or(whole.into(), Value::from),
-            _ => number.as_f64().into(),
+            (_, None, text) => text.parse::<f64>().ok().into(),
         },
         Json::Array(items) => items.iter().map(|item| to_value(item, ty.item().unwrap_or(&Type::Object))).collect(),
         Json::Object(members) => {

@@ -56,7 +56,9 @@ mod windows;
 
 pub use tickweir_compiler::{Diagnostic, MISTAKES_MAX, Settings, Span};
 pub use tickweir_derive::Event;
-pub use tickweir_vm::{Accumulator, Backend, Column, Decimal, Fault, Row, RowType, Type, Value, ValueMap, View};
+pub use tickweir_vm::{
+    Accumulator, Backend, COLUMNS_MAX, Column, Decimal, Fault, Row, RowType, Type, Value, ValueMap, View,
+};
 
 pub use self::context::ContextPartition;
 pub use self::deployment::{Deployment, Module, Statement};

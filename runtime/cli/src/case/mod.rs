@@ -10,9 +10,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use tickweir::Options;
 
 use crate::step::{Answer, Step, Stepper};
-use crate::{BackendName, EngineArguments};
+use crate::{BackendName, EngineArguments, read_text};
 
 /// Every case runs in each of these ways.
 const WAYS: [(&str, EngineArguments); 3] = [
@@ -77,34 +78,37 @@ pub fn find(place: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
 
 /// Runs a case in every way. The error shows the first step whose answer is not the expected one.
 pub fn check(file: &Path) -> Result<()> {
-    let (_, trials) = read(file)?;
-    for (way, engine) in WAYS {
-        let mut stepper = Stepper::new(engine.options());
-        for trial in &trials {
-            let answer = stepper.answer(&trial.step);
-            let shown = |answer| match print::answer(answer, false) {
-                lines if lines.is_empty() => "nothing".to_owned(),
-                lines => lines.join("\n"),
-            };
-            ensure!(
-                compare::agrees(trial, &answer),
-                "{}:{}: with {way}, expected\n{}\nbut got\n{}",
-                file.display(),
-                trial.step_lines.start + 1,
-                shown(&trial.expected),
-                shown(&answer),
-            );
-        }
+    let text = read_text(file)?;
+    WAYS.iter().try_for_each(|(way, engine)| check_text(file, &text, way, engine.options()))
+}
+
+/// Runs a case in one way. `file` and `way` are for the error to name.
+pub fn check_text(file: &Path, text: &str, way: &str, options: Options) -> Result<()> {
+    let mut stepper = Stepper::new(options);
+    for trial in &trials(file, text)? {
+        let answer = stepper.answer(&trial.step);
+        let shown = |answer| match print::answer(answer, false) {
+            lines if lines.is_empty() => "nothing".to_owned(),
+            lines => lines.join("\n"),
+        };
+        ensure!(
+            compare::agrees(trial, &answer),
+            "{}:{}: with {way}, expected\n{}\nbut got\n{}",
+            file.display(),
+            trial.step_lines.start + 1,
+            shown(&trial.expected),
+            shown(&answer),
+        );
     }
     Ok(())
 }
 
 /// Changes only the answers that disagree, and keeps every other line as it is.
 fn bless(file: &Path) -> Result<()> {
-    let (text, trials) = read(file)?;
+    let text = read_text(file)?;
     let mut stepper = Stepper::new(WAYS[0].1.options());
     let mut lines: Vec<Vec<String>> = text.lines().map(|line| vec![line.to_owned()]).collect();
-    for trial in &trials {
+    for trial in &trials(file, &text)? {
         let answer = stepper.answer(&trial.step);
         if !compare::agrees(trial, &answer) {
             trial.expected_lines.iter().for_each(|line| lines[*line].clear());
@@ -114,9 +118,8 @@ fn bless(file: &Path) -> Result<()> {
     std::fs::write(file, lines.concat().join("\n") + "\n").with_context(|| format!("cannot write {}", file.display()))
 }
 
-fn read(file: &Path) -> Result<(String, Vec<Trial>)> {
-    let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let trials = parse::case(&text).map_err(|(line, why)| anyhow!("{}:{}: {why}", file.display(), line + 1))?;
+fn trials(file: &Path, text: &str) -> Result<Vec<Trial>> {
+    let trials = parse::case(text).map_err(|(line, why)| anyhow!("{}:{}: {why}", file.display(), line + 1))?;
     ensure!(!trials.is_empty(), "{}: the case has no steps", file.display());
-    Ok((text, trials))
+    Ok(trials)
 }

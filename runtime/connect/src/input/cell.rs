@@ -45,7 +45,7 @@ fn parse_rarer(text: &str, ty: &Type) -> Option<Value> {
         Type::Double => text.parse::<f64>().ok().map(Value::from),
         Type::Decimal => decimal(text).map(Value::from),
         Type::BigInt => whole().map(Value::big_int),
-        _ => match serde_json::from_str(text) {
+        _ => match json::parse(text.as_bytes()) {
             Ok(nested) => Some(json::to_value(&nested, ty)),
             Err(_) => (*ty == Type::Object).then(|| text.into()),
         },

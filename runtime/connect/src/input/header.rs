@@ -1,5 +1,7 @@
 //! The headings of a file, and how names are matched with them.
 
+use std::collections::HashMap;
+
 use super::Flaw;
 use super::records::Record;
 
@@ -8,14 +10,14 @@ pub(super) struct Header {
     pub line: u64,
     /// The headings have spaces around them, so the spaces around cells are layout too.
     padded: bool,
+    /// The positions of the columns, by heading and by its [`letters`].
+    by_heading: HashMap<String, Vec<usize>>,
+    by_letters: HashMap<String, Vec<usize>>,
 }
 
-/// Whether two names differ only in case, spaces and punctuation, as `Trade ID` and `trade_id` do.
-pub(super) fn alike(a: &str, b: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
-    }
-    letters(a).next().is_some() && letters(a).eq(letters(b))
+/// What is left of a name without its case, spaces and punctuation, in which `Trade ID` and `trade_id` are alike.
+fn letters(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Without the spaces around it, or the quotes that those spaces hid from the CSV parser.
@@ -28,21 +30,25 @@ fn unpadded(text: &str) -> &str {
 impl Header {
     pub fn new(record: &Record) -> Self {
         let padded = record.fields.iter().any(|heading| heading.trim_end_matches('\r') != heading.trim());
-        Self {
-            headings: record.fields.iter().map(|text| unpadded(text).to_owned()).collect(),
-            line: record.line,
-            padded,
+        let headings: Vec<_> = record.fields.iter().map(|text| unpadded(text).to_owned()).collect();
+        let mut header = Self { headings, line: record.line, padded, by_heading: [].into(), by_letters: [].into() };
+        for (field, heading) in header.headings.iter().enumerate() {
+            header.by_heading.entry(heading.clone()).or_default().push(field);
+            header.by_letters.entry(letters(heading)).or_default().push(field);
         }
+        header.by_letters.remove("");
+        header
     }
 
-    /// The position of the column called `name`, or failing that of the one whose heading is like it.
+    /// The positions of the columns called `name`, or failing that of those whose headings are like it.
+    pub fn positions(&self, name: &str) -> &[usize] {
+        self.by_heading.get(name).or_else(|| self.by_letters.get(&letters(name))).map_or(&[], Vec::as_slice)
+    }
+
+    /// The position of the one column that `name` means.
     pub fn find(&self, name: &str) -> Result<usize, Flaw> {
-        let positions = |matches: fn(&str, &str) -> bool| -> Vec<usize> {
-            (0..self.headings.len()).filter(|field| matches(&self.headings[*field], name)).collect()
-        };
-        let exact = positions(|heading, name| heading == name);
-        let cause = match if exact.is_empty() { positions(alike) } else { exact }[..] {
-            [only] => return Ok(only),
+        let cause = match self.positions(name) {
+            [only] => return Ok(*only),
             [] => {
                 format!("there is no column `{name}`; the first row must name the columns, and has {:?}", self.headings)
             }

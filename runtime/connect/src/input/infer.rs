@@ -5,7 +5,7 @@
 
 use tickweir::{Column, Type};
 
-use super::header::{Header, alike};
+use super::header::Header;
 use super::records::Records;
 use super::{Flaw, cell};
 use crate::time::Time;
@@ -156,20 +156,28 @@ pub(super) fn schema(
         }
     })?;
     let mut schema = Schema { columns: Vec::new(), guessed: !complete, doubts: Vec::new() };
+    let spellings = spellings(header, words);
     for (field, heading) in header.headings.iter().enumerate().filter(|(_, heading)| !heading.is_empty()) {
         header.find(heading)?;
-        let (name, ty) = (spelling(header, heading, words), tallies[field].ty(complete, time_field == Some(field)));
+        let name = spellings[field].unwrap_or(heading).replace(['`', '\r', '\n'], " ");
+        let ty = tallies[field].ty(complete, time_field == Some(field));
         schema.doubts.extend(tallies[field].doubt().filter(|_| ty == Type::String).map(|why| (name.clone(), why)));
         schema.columns.push(Column::new(&name, ty));
     }
     Ok(schema)
 }
 
-/// The heading as the rules spell it.
-fn spelling(header: &Header, heading: &str, words: &[&str]) -> String {
-    let means_it = |word: &&str| alike(word, heading) && header.find(word) == header.find(heading);
-    let respelt = words.iter().copied().find(means_it).filter(|_| !words.contains(&heading));
-    respelt.unwrap_or(heading).replace(['`', '\r', '\n'], " ")
+/// For each column, the first of the words that means it, unless another is its very heading.
+fn spellings<'w>(header: &Header, words: &[&'w str]) -> Vec<Option<&'w str>> {
+    let mut spellings = vec![None; header.headings.len()];
+    for word in words {
+        if let [field] = *header.positions(word)
+            && (spellings[field].is_none() || header.headings[field] == *word)
+        {
+            spellings[field] = Some(*word);
+        }
+    }
+    spellings
 }
 
 #[cfg(test)]

@@ -2,27 +2,37 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Take};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use csv::{StringRecord, Terminator};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use tickweir::COLUMNS_MAX;
 
 use super::Flaw;
 use super::header::Header;
 
 const BUFFER_BYTES: usize = 1 << 16;
 const RECORDS_IN_FLIGHT_MAX: usize = 4096;
-/// A stream is surveyed until it ends, has given this many rows, or has paused for this long.
+const ROW_BYTES_MAX: usize = 16 << 20;
+/// A stream is surveyed until it ends, has given this many rows or bytes, or has paused for this long.
 const SURVEY_ROWS_MAX: usize = 250_000;
+const SURVEY_BYTES_MAX: usize = 256 << 20;
 const SURVEY_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub(super) struct Record {
     pub fields: StringRecord,
     pub line: u64,
+}
+
+impl Record {
+    /// About how much memory it takes.
+    fn bytes(&self) -> usize {
+        self.fields.as_slice().len() + self.fields.len() * size_of::<usize>()
+    }
 }
 
 /// The rows under a header, each as wide as it.
@@ -93,11 +103,14 @@ impl Records {
             visit(first);
         }
         let Supply::Stream { ahead, rest } = &mut self.supply else { return Ok(true) };
-        while ahead.len() < SURVEY_ROWS_MAX {
+        let mut bytes = 0;
+        while ahead.len() < SURVEY_ROWS_MAX && bytes < SURVEY_BYTES_MAX {
             match rest.recv_timeout(SURVEY_PATIENCE) {
                 Ok(record) => {
-                    visit(record.as_ref().map_err(Flaw::clone)?);
-                    ahead.push_back(record);
+                    let record = record?;
+                    visit(&record);
+                    bytes += record.bytes();
+                    ahead.push_back(Ok(record));
                 }
                 Err(end) => return Ok(end == RecvTimeoutError::Disconnected),
             }
@@ -111,7 +124,8 @@ fn unreadable(error: io::Error) -> Flaw {
 }
 
 struct Parser {
-    reader: csv::Reader<Box<dyn Read + Send>>,
+    /// Its limit is set afresh for each row.
+    reader: csv::Reader<Take<Box<dyn Read + Send>>>,
     /// How many fields the header has, once it has been read.
     width: Option<usize>,
 }
@@ -119,17 +133,21 @@ struct Parser {
 impl Parser {
     fn new(bytes: Box<dyn Read + Send>) -> Result<(Header, Self), Flaw> {
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let (mut text, mut opening) = (BufReader::new(decoded), Vec::new());
-        while opening.trim_ascii().is_empty() && text.read_until(b'\n', &mut opening).map_err(unreadable)? > 0 {}
+        let mut text = BufReader::new(decoded);
+        let opening = through_first_text(&mut text).map_err(unreadable)?;
         // The library miscounts lines that end in CR LF, so LF ends a record and the CR is dropped from its last field.
         let terminator = if opening.ends_with(b"\n") { Terminator::Any(b'\n') } else { Terminator::CRLF };
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).buffer_capacity(BUFFER_BYTES);
         builder.delimiter(delimiter(&opening)).terminator(terminator);
-        let mut parser = Self { reader: builder.from_reader(Box::new(Cursor::new(opening).chain(text))), width: None };
+        let whole: Box<dyn Read + Send> = Box::new(Cursor::new(opening).chain(text));
+        let mut parser = Self { reader: builder.from_reader(whole.take(0)), width: None };
         let mut first = Record::default();
         if !parser.read(&mut first)? {
             return Err((None, "there is no header: the input is empty".into()));
+        }
+        if first.fields.len() > COLUMNS_MAX {
+            return Err((Some(first.line), format!("the header has more than {COLUMNS_MAX} columns")));
         }
         parser.width = Some(first.fields.len());
         Ok((Header::new(&first), parser))
@@ -139,12 +157,16 @@ impl Parser {
     fn read(&mut self, record: &mut Record) -> Result<bool, Flaw> {
         loop {
             let start = self.reader.position().line();
+            self.reader.get_mut().set_limit((ROW_BYTES_MAX + BUFFER_BYTES) as u64);
             let outcome = self.reader.read_record(&mut record.fields);
             // The reader stood before any empty lines, so the row's own line is counted back from its end.
             let passed = self.reader.position().line() - start;
             let within = if passed > 1 { record.fields.as_slice().matches('\n').count() as u64 } else { 0 };
             record.line = start + passed.saturating_sub(within + 1);
             let cause = match (outcome, self.width) {
+                _ if self.reader.get_ref().limit() == 0 => {
+                    format!("this row is longer than {} MiB; a closing quote may be missing", ROW_BYTES_MAX >> 20)
+                }
                 (Ok(false), _) => return Ok(false),
                 (Ok(true), _) if record.fields.as_slice().trim_start().is_empty() => continue,
                 (Ok(true), Some(width)) if width != record.fields.len() => {
@@ -167,9 +189,24 @@ impl Parser {
                 if sender.send(next).is_err() || failed {
                     break;
                 }
+                // A copy takes as much room as the longest row that the original has held.
+                if record.bytes() > BUFFER_BYTES {
+                    record = Record::default();
+                }
             }
         });
         receiver
+    }
+}
+
+/// The lines up to and including the first that is not blank.
+fn through_first_text(text: impl BufRead) -> io::Result<Vec<u8>> {
+    let (mut text, mut lines) = (text.take(ROW_BYTES_MAX as u64), Vec::new());
+    loop {
+        let start = lines.len();
+        if text.read_until(b'\n', &mut lines)? == 0 || !lines[start..].trim_ascii().is_empty() {
+            return Ok(lines);
+        }
     }
 }
 
