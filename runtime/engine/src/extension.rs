@@ -69,7 +69,8 @@ impl Engine {
     ) {
         let checked = result.clone();
         let make = Rc::new(move || {
-            Box::new(Checked { accumulator: Fault::catch(WHO, &make), result: checked.clone() }) as Box<dyn Accumulator>
+            Box::new(Checked { accumulator: Fault::catch(WHO, &make), spoilt: None, result: checked.clone() })
+                as Box<dyn Accumulator>
         });
         self.compiler
             .extensions
@@ -82,8 +83,9 @@ const WHO: &str = "an aggregate";
 
 /// Kernels trust types, so a user's results are checked against the one that was declared.
 struct Checked<A> {
-    /// Making and clearing have no way to report a panic, so it is kept for whoever reads.
     accumulator: Result<A, Fault>,
+    /// A panic in leaving or clearing. Nobody hears of it then, so each read tells of it, until the next clearing.
+    spoilt: Option<Fault>,
     result: Type,
 }
 
@@ -95,20 +97,21 @@ impl<A: Accumulator> Accumulator for Checked<A> {
     }
 
     fn leave(&mut self, inputs: &[Value]) {
-        if let Ok(accumulator) = &mut self.accumulator {
-            accumulator.leave(inputs);
+        if let (Ok(accumulator), None) = (&mut self.accumulator, &self.spoilt) {
+            self.spoilt = Fault::catch(WHO, || accumulator.leave(inputs)).err();
         }
     }
 
     fn read(&self, arguments: &[Value]) -> Result<Value, Fault> {
-        self.result.coerce(&self.accumulator.as_ref().map_err(Fault::clone)?.read(arguments)?)
+        match (&self.accumulator, &self.spoilt) {
+            (Ok(accumulator), None) => self.result.coerce(&accumulator.read(arguments)?),
+            (Err(fault), _) | (_, Some(fault)) => Err(fault.clone()),
+        }
     }
 
     fn clear(&mut self) {
-        if let Ok(accumulator) = &mut self.accumulator
-            && let Err(fault) = Fault::catch(WHO, || accumulator.clear())
-        {
-            self.accumulator = Err(fault);
+        if let Ok(accumulator) = &mut self.accumulator {
+            self.spoilt = Fault::catch(WHO, || accumulator.clear()).err();
         }
     }
 }
