@@ -64,12 +64,27 @@ pub struct Results {
     pub into_table: Option<UseId>,
 }
 
+impl Query {
+    /// Whether the rows that leave its source make any difference.
+    pub fn reads_leaving_rows(&self) -> bool {
+        self.results.leaving || self.results.aggregation.is_some() || self.output.is_some()
+    }
+}
+
 impl Results {
+    /// Whether each row gives its result whatever the others are.
+    #[inline]
+    pub fn is_row_by_row(&self) -> bool {
+        self.aggregation.is_none() && !self.distinct && self.order.is_empty() && self.limit.is_none()
+    }
+
+    #[inline]
     pub fn is_grouped(&self) -> bool {
         self.levels.iter().any(|level| level.key.is_some())
     }
 
     /// Whether it is an overall aggregate, which has one result however many rows there are.
+    #[inline]
     pub fn is_one_row(&self) -> bool {
         self.per_group && !self.is_grouped()
     }
@@ -88,8 +103,8 @@ pub struct Level {
     pub key: Option<Key>,
     /// `having`, then the select list.
     pub select: Kernel,
-    /// Writes the `order by` keys to `out`.
-    pub sort_key: Option<Kernel>,
+    /// Selects the `order by` keys.
+    pub sort_key: Option<(Kernel, Shape)>,
 }
 
 pub struct Aggregation {

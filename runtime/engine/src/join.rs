@@ -1,11 +1,12 @@
 //! Joins. A turn's changes to all streams are gathered first, and then joined as one.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 use tickweir_compiler::plan::{Body, Join, JoinStep, JoinStream, Origin};
-use tickweir_vm::{Row, Value};
+use tickweir_vm::Row;
 
 use crate::collections::{IndexHandle, RowSet};
 use crate::input::Delta;
@@ -13,11 +14,15 @@ use crate::instance::Cx;
 
 pub(crate) struct Joiner {
     /// Empty for a stream that is not kept here.
-    rows: Vec<RowSet>,
+    rows: Vec<RefCell<RowSet>>,
     /// The index that each step uses. A query's join never starts, and so has none.
     indexes: Vec<Vec<Option<IndexHandle>>>,
     changes: Vec<Delta>,
     tuples: Delta,
+    /// The streams whose rows give results.
+    sources: Vec<usize>,
+    /// Whether the tuples that leave are wanted.
+    withdraws: bool,
     /// Until the first turn ends, the changes are what named windows held before the join started.
     preloading: bool,
 }
@@ -30,13 +35,18 @@ struct Search<'a> {
 }
 
 impl Joiner {
-    pub fn new(plan: &Join) -> Self {
+    pub fn new(plan: &Join, withdraws: bool) -> Self {
         let streams = plan.streams.len();
+        let gives_results = |stream: &usize| {
+            !plan.is_unidirectional() || matches!(plan.streams[*stream], JoinStream::Unidirectional(_))
+        };
         Self {
-            rows: (0..streams).map(|_| RowSet::default()).collect(),
+            rows: (0..streams).map(|_| RefCell::default()).collect(),
             indexes: Vec::new(),
             changes: vec![Delta::default(); streams],
             tuples: Delta::default(),
+            sources: (0..streams).filter(gives_results).collect(),
+            withdraws,
             preloading: false,
         }
     }
@@ -44,7 +54,7 @@ impl Joiner {
     pub fn start(&mut self, cx: Cx<'_>, plan: &Join) {
         let mut index = |step: &JoinStep| match plan.streams[step.stream] {
             JoinStream::Store(store) => cx.store(store).rows.borrow_mut().index_for(&step.lookup.access),
-            _ => self.rows[step.stream].index_for(&step.lookup.access),
+            _ => self.rows[step.stream].get_mut().index_for(&step.lookup.access),
         };
         self.indexes = plan.steps.iter().map(|steps| steps.iter().map(&mut index).collect()).collect();
         self.preloading = cx.plan().inputs.iter().any(|input| matches!(input.origin, Origin::Window { .. }));
@@ -60,7 +70,7 @@ impl Joiner {
         }
         for ((rows, change), stream) in self.rows.iter_mut().zip(&mut self.changes).zip(&plan.streams) {
             if let JoinStream::Kept(_) = stream {
-                rows.apply(change);
+                rows.get_mut().apply(change);
             }
             change.clear();
         }
@@ -74,12 +84,8 @@ impl Joiner {
 
     /// Leaving rows join what was there before the turn, and entering rows what is there after it.
     pub fn settle(&mut self, cx: Cx<'_>, plan: &Join, mut then: impl FnMut(&Delta)) {
-        let unidirectional = plan.is_unidirectional();
-        let gives_results =
-            |stream: usize| !unidirectional || matches!(plan.streams[stream], JoinStream::Unidirectional(_));
-        let sources = || (0..plan.streams.len()).filter(move |stream| gives_results(*stream));
         let mut tuples = std::mem::take(&mut self.tuples);
-        for stream in sources() {
+        for &stream in self.sources.iter().filter(|_| self.withdraws) {
             self.changes[stream]
                 .leaving
                 .iter()
@@ -87,16 +93,16 @@ impl Joiner {
         }
         for ((rows, change), stream) in self.rows.iter_mut().zip(&self.changes).zip(&plan.streams) {
             if matches!(stream, JoinStream::Kept(_) | JoinStream::Passing(_)) {
-                rows.apply(change);
+                rows.get_mut().apply(change);
             }
         }
-        for stream in sources() {
+        for &stream in &self.sources {
             self.changes[stream]
                 .entering
                 .iter()
                 .for_each(|row| Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.entering));
         }
-        if sources().filter(|stream| !self.changes[*stream].is_empty()).count() > 1 {
+        if self.sources.iter().filter(|stream| !self.changes[**stream].is_empty()).count() > 1 {
             drop_repeats(&mut tuples.entering);
             drop_repeats(&mut tuples.leaving);
         }
@@ -105,7 +111,7 @@ impl Joiner {
         }
         for ((rows, change), stream) in self.rows.iter_mut().zip(&mut self.changes).zip(&plan.streams) {
             if let JoinStream::Passing(_) = stream {
-                rows.apply(&Delta { entering: Vec::new(), leaving: std::mem::take(&mut change.entering) });
+                rows.get_mut().apply(&Delta { entering: Vec::new(), leaving: std::mem::take(&mut change.entering) });
             }
             change.clear();
         }
@@ -118,7 +124,7 @@ impl Joiner {
         let (search, mut tuples) = (Search { cx, plan, joiner: self }, Vec::new());
         let starts = if plan.outer { plan.streams.len() } else { 1 };
         for stream in (0..starts).filter(|_| !plan.is_unidirectional()) {
-            search.with_rows(stream, |rows| rows.iter().for_each(|row| search.tuples_with(stream, row, &mut tuples)));
+            search.rows(stream).borrow().iter().for_each(|row| search.tuples_with(stream, row, &mut tuples));
         }
         drop_repeats(&mut tuples);
         tuples
@@ -137,10 +143,10 @@ fn drop_repeats(tuples: &mut Vec<Row>) {
 
 impl Search<'_> {
     #[inline]
-    fn with_rows(&self, stream: usize, then: impl FnOnce(&RowSet)) {
+    fn rows(&self, stream: usize) -> &RefCell<RowSet> {
         match self.plan.streams[stream] {
-            JoinStream::Store(store) => then(&self.cx.store(store).rows.borrow()),
-            _ => then(&self.joiner.rows[stream]),
+            JoinStream::Store(store) => &self.cx.store(store).rows,
+            _ => &self.joiner.rows[stream],
         }
     }
 
@@ -148,34 +154,33 @@ impl Search<'_> {
     fn tuples_with(&self, stream: usize, row: &Row, out: &mut Vec<Row>) {
         let mut tuple = Row::new(&self.plan.tuple);
         tuple.make_mut()[stream] = row.clone().into();
-        self.extend(stream, 0..self.plan.steps[stream].len(), &mut tuple, &mut |tuple| out.push(tuple.clone()));
+        self.extend(stream, 0..self.plan.steps[stream].len(), tuple, &mut |tuple| out.push(tuple));
     }
 
     /// Takes `steps` of those from stream `start`, and gives `then` each tuple that results.
-    fn extend(&self, start: usize, steps: Range<usize>, tuple: &mut Row, then: &mut dyn FnMut(&mut Row)) {
+    fn extend(&self, start: usize, steps: Range<usize>, tuple: Row, then: &mut dyn FnMut(Row)) {
         if steps.is_empty() {
             return then(tuple);
         }
-        let (all, first) = (&self.plan.steps[start], steps.start);
-        let (step, index) = (&all[first], self.joiner.indexes.get(start).and_then(|indexes| indexes[first].as_ref()));
+        let (first, step) = (steps.start, &self.plan.steps[start][steps.start]);
+        let index = self.joiner.indexes.get(start).and_then(|indexes| indexes[first].as_ref());
         let (below, beside) = (first + 1..first + 1 + step.descendants, first + 1 + step.descendants..steps.end);
-        let mut found = SmallVec::<[Row; 4]>::new();
-        self.with_rows(step.stream, |rows| {
-            rows.find(self.cx, &step.lookup, index, tuple.values(), |_, row| {
-                found.push(row.clone());
-                true
-            });
-        });
         let mut matched = false;
-        for row in found {
-            tuple.make_mut()[step.stream] = row.into();
-            self.extend(start, below.clone(), tuple, &mut |tuple| {
+        self.rows(step.stream).borrow().find(self.cx, &step.lookup, index, tuple.values(), |_, row| {
+            let mut longer = tuple.duplicate();
+            longer.make_mut()[step.stream] = row.clone().into();
+            if steps.len() == 1 {
                 matched = true;
-                self.extend(start, beside.clone(), tuple, then);
-            });
-        }
+                then(longer);
+            } else {
+                self.extend(start, below.clone(), longer, &mut |tuple| {
+                    matched = true;
+                    self.extend(start, beside.clone(), tuple, then);
+                });
+            }
+            true
+        });
         if step.optional && !matched {
-            all[first..below.end].iter().for_each(|absent| tuple.make_mut()[absent.stream] = Value::NULL);
             self.extend(start, beside, tuple, then);
         }
     }

@@ -2,13 +2,14 @@
 
 use std::cell::{OnceCell, RefCell};
 
+use smallvec::SmallVec;
 use tickweir_compiler::plan::{self, Answer, SubquerySource};
-use tickweir_vm::{Frame, Row, Value};
+use tickweir_vm::{Row, Value};
 
 use crate::collections::{IndexHandle, RowSet};
 use crate::input::Delta;
 use crate::instance::Cx;
-use crate::select::{Processor, results_over};
+use crate::select::{Processor, result_of_row, results_over};
 
 pub(crate) struct Subquery {
     number: usize,
@@ -51,6 +52,7 @@ impl Subquery {
         }
     }
 
+    #[inline(never)]
     pub fn answer(&self, cx: Cx<'_>, answer: Answer, outer: &[Value]) -> Value {
         let enough = match answer {
             Answer::Exists => 1,
@@ -59,7 +61,8 @@ impl Subquery {
         };
         // The subquery's own results are entering ones, whichever the statement's is.
         let leaving = cx.site.leaving.replace(false);
-        let (mut results, had_rows) = self.results(cx, outer, enough);
+        let mut results = SmallVec::new();
+        let had_rows = self.results(cx, outer, enough, &mut results);
         cx.site.leaving.set(leaving);
         match answer {
             Answer::Exists => (!results.is_empty()).into(),
@@ -69,25 +72,30 @@ impl Subquery {
         }
     }
 
-    /// The results, which may stop at `enough`, and whether there were any rows to compute them from.
-    fn results(&self, cx: Cx<'_>, outer: &[Value], enough: usize) -> (Vec<Row>, bool) {
+    /// Adds the results to `found`, and may stop at `enough`. Says whether there were any rows to compute them from.
+    #[inline]
+    fn results(&self, cx: Cx<'_>, outer: &[Value], enough: usize, found: &mut SmallVec<[Row; 2]>) -> bool {
         let plan::Subquery { lookup, results, .. } = self.plan(cx);
         let Some(lookup) = lookup else {
             let mut running = self.running.borrow_mut();
-            return (running.current(cx, results, None, outer), running.has_rows());
+            match results.is_one_row() {
+                true => found.extend(running.overall(cx, results, outer)),
+                false => found.extend(running.current(cx, results, None, outer)),
+            }
+            return !found.is_empty() || running.has_rows();
         };
-        let row_by_row = results.aggregation.is_none() && !results.distinct;
-        let result_of = |row: &Row| {
-            let frame = Frame { row: Some(row), other: outer, ..cx.frame() };
-            let select = || cx.select(&results.levels[0].select, &results.shape, frame);
-            cx.passes(results.filter.as_ref(), row, outer).then(select)?
-        };
-        let (mut found, mut had_rows) = (Vec::new(), false);
-        self.row_set(cx).borrow().find(cx, lookup, self.index.get(), outer, |_, row| {
+        let (rows, mut had_rows) = (self.row_set(cx).borrow(), false);
+        let row_by_row = results.is_row_by_row();
+        rows.find(cx, lookup, self.index.get(), outer, |_, row| {
             had_rows = true;
-            found.extend(if row_by_row { result_of(row) } else { Some(row.clone()) });
+            if let Some(result) = if row_by_row { result_of_row(cx, results, row, outer) } else { Some(row.clone()) } {
+                found.push(result);
+            }
             !row_by_row || found.len() < enough
         });
-        (if row_by_row { found } else { results_over(cx, results, found, outer) }, had_rows)
+        if !row_by_row {
+            *found = results_over(cx, results, std::mem::take(found).into_vec(), outer).into();
+        }
+        had_rows
     }
 }

@@ -3,9 +3,9 @@
 
 mod clauses;
 
-use tickweir_vm::Type;
 use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
+use tickweir_vm::{Column, RowType, Type};
 
 use super::grouping::{GroupKey, at_level};
 use super::input::From;
@@ -103,11 +103,15 @@ impl<'a> Binder<'a> {
             let parts = table.as_ref().map_or(parts.clone(), |table| table.key(&clauses.keys, level));
             let having = clauses.having.iter().map(|having| Step::Require(finished(having, level)));
             let steps: Vec<_> = having.chain(outputs(&finished(&clauses.result, level)).1).collect();
-            let order: Vec<_> = Step::outputs(clauses.order.iter().map(|key| finished(key, level))).collect();
+            let order: Vec<_> = clauses.order.iter().map(|key| finished(key, level)).collect();
             levels.push(Level {
                 key: (!parts.is_empty()).then(|| self.key("group key", &parts, &sources.placement)),
                 select: self.stateful_kernel("having, select", steps, &placement, &layout),
-                sort_key: (!order.is_empty()).then(|| self.stateful_kernel("order by", order, &placement, &layout)),
+                sort_key: (!order.is_empty()).then(|| {
+                    let ty = RowType::anonymous(order.iter().map(|key| Column::new("", key.ty.clone())).collect());
+                    let (shape, steps) = outputs(&Expr::record(&ty, order));
+                    (self.stateful_kernel("order by", steps, &placement, &layout), shape)
+                }),
             });
         }
         let aggregation =

@@ -99,9 +99,17 @@ impl<'a> Cx<'a> {
     }
 
     /// As `passes`, out of line, so that a caller that seldom needs it keeps its registers.
-    #[inline(never)]
+    #[inline(always)]
     pub fn meets(self, condition: &Kernel, row: &Row, other: &[Value]) -> bool {
-        self.passes(Some(condition), row, other)
+        self.try_meeting(condition, row, other).unwrap_or(false)
+    }
+
+    #[inline(never)]
+    pub fn try_meeting(self, condition: &Kernel, row: &Row, other: &[Value]) -> Result<bool, Faulted> {
+        condition.run(&mut Frame { row: Some(row), other, ..self.frame() }).map_err(|fault| {
+            self.fail(fault);
+            Faulted
+        })
     }
 
     /// What a kernel writes to `out[0]`; null if it does not pass.

@@ -14,7 +14,7 @@ use tickweir_compiler::catalog::Definition;
 use tickweir_compiler::plan::{Body, Reader};
 use tickweir_vm::{Row, Value};
 
-pub(crate) use self::cx::{Cx, nulls};
+pub(crate) use self::cx::{Cx, Faulted, nulls};
 use self::held::{Entrance, Held};
 use crate::context::{self, Partition};
 use crate::deployment::{Deployed, Rank};

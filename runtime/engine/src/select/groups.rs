@@ -1,6 +1,6 @@
 //! The groups of one level of a `group by`, and their aggregates.
 
-use tickweir_compiler::plan::{Aggregation, Level};
+use tickweir_compiler::plan::{Aggregation, Key, Level};
 use tickweir_vm::{Row, State, Value};
 
 use super::output::Claim;
@@ -48,13 +48,31 @@ impl Groups {
     }
 
     /// The row's group, which is added if it is new; `None` if its key faults.
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, cx: Cx<'_>, level: &Level, row: &Row, other: &[Value]) -> Option<u32> {
-        level.key.as_ref().map_or(Some(0), |key| cx.with_key(key, row, other, |key| self.find_or_add(key)))
+        let Some(key) = &level.key else { return Some(0) };
+        let column = key.column().and_then(|column| row.values().get(column));
+        let known = column.and_then(|value| self.table.find(Probe::Values(std::slice::from_ref(value))));
+        known.or_else(|| self.find_or_add_by(cx, key, row, other))
+    }
+
+    #[inline(never)]
+    fn find_or_add_by(&mut self, cx: Cx<'_>, key: &Key, row: &Row, other: &[Value]) -> Option<u32> {
+        cx.with_key(key, row, other, |key| self.find_or_add(key))
+    }
+
+    /// Notes that a row enters or leaves the group, and perhaps takes it for the group's example.
+    #[inline(always)]
+    pub fn visit(&mut self, number: u32, now: i64, example: Option<&Row>) {
+        let group = self.touch(number);
+        group.last_touched = now;
+        if let Some(example) = example {
+            group.example = Some(example.clone());
+        }
     }
 
     /// Makes sure that `release` looks at the group.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, number: u32) -> &mut Group {
         let group = &mut self.table[number];
         if !std::mem::replace(&mut group.is_touched, true) {
@@ -73,7 +91,7 @@ impl Groups {
     #[inline]
     pub fn release(&mut self, aggregation: &Aggregation, level: &Level) {
         let drops_empty = level.key.is_some() && !aggregation.keeps_empty_groups;
-        for number in self.touched.drain(..) {
+        for &number in &self.touched {
             let group = &mut self.table[number];
             (group.is_touched, group.changed) = (false, false);
             if drops_empty && group.rows == 0 {
@@ -83,6 +101,7 @@ impl Groups {
                 }
             }
         }
+        self.touched.clear();
     }
 
     /// Drops the groups that are idle, whatever they hold.

@@ -4,7 +4,6 @@ use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use tickweir_vm::{Row, Value};
 
-use super::processor::Homes;
 use crate::join::tuple_identity;
 
 #[derive(Default)]
@@ -15,14 +14,14 @@ type Identity = SmallVec<[usize; 2]>;
 pub(super) struct Entry {
     /// Held so that its identity stays its own.
     row: Row,
-    pub homes: Homes,
+    pub homes: SmallVec<[u32; 2]>,
     /// What the `enter` kernel wrote, for `leave` to read.
     pub saved: SmallVec<[Value; 2]>,
 }
 
 impl Ledger {
-    pub fn open(&mut self, row: &Row, homes: &Homes, width: usize) {
-        let entry = Entry { row: row.clone(), homes: homes.clone(), saved: smallvec![Value::NULL; width] };
+    pub fn open(&mut self, row: &Row, homes: &[u32], width: usize) {
+        let entry = Entry { row: row.clone(), homes: homes.into(), saved: smallvec![Value::NULL; width] };
         self.0.insert(identity(&entry.row), entry);
     }
 
@@ -34,7 +33,7 @@ impl Ledger {
         self.0.remove(&identity(row));
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&Homes) -> bool) {
+    pub fn retain(&mut self, keep: impl Fn(&[u32]) -> bool) {
         self.0.retain(|_, entry| keep(&entry.homes));
     }
 }

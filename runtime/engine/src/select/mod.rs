@@ -2,6 +2,7 @@
 
 mod delivery;
 mod groups;
+mod homes;
 mod ledger;
 mod outcomes;
 mod output;
@@ -15,7 +16,7 @@ use tickweir_vm::{Row, RowType};
 
 use self::outcomes::Outcomes;
 use self::output::{Due, Throttle};
-pub(crate) use self::processor::{Processor, results_over};
+pub(crate) use self::processor::{Processor, result_of_row, results_over};
 use crate::input::Delta;
 use crate::instance::{Cx, Operator, Signal};
 use crate::join::Joiner;
@@ -48,6 +49,11 @@ impl Stages {
         let mut pass = self.processor.pass(cx, &plan.results, &[]);
         match &mut self.throttle {
             Some(throttle) => throttle.take(pass, delta, &mut self.outcomes),
+            // The select list of an `into table` is seldom there for its results.
+            None if plan.results.into_table.is_some() && plan.delivery.insert.is_none() && !cx.has_listeners() => {
+                pass.absorb(delta);
+                Due::Nothing
+            }
             None => {
                 pass.process(delta, &mut self.outcomes);
                 // A window posts an empty delta only to force an update, which no `where` lets through.
@@ -60,7 +66,11 @@ impl Stages {
 
 impl Select {
     pub fn new(plan: &Rc<Query>) -> Self {
-        let joiner = if let Source::Join(join) = &plan.source { Some(Box::new(Joiner::new(join))) } else { None };
+        let joiner = if let Source::Join(join) = &plan.source {
+            Some(Box::new(Joiner::new(join, plan.reads_leaving_rows())))
+        } else {
+            None
+        };
         let stages = Stages {
             processor: Processor::new(&plan.results),
             throttle: plan.output.as_ref().map(|output| Box::new(Throttle::new(plan, output))),

@@ -3,17 +3,23 @@
 use std::cmp::Ordering;
 
 use hashbrown::HashSet;
-use smallvec::SmallVec;
 use tickweir_compiler::plan::Results;
 use tickweir_vm::{Row, Value};
 
+use super::results::Side;
 use crate::input::Delta;
 use crate::instance::Cx;
 
 /// A result, and what it is ordered by.
 pub(super) struct Outcome {
     pub row: Row,
-    pub sort_key: SmallVec<[Value; 2]>,
+    pub sort_key: Option<Row>,
+}
+
+impl Outcome {
+    fn sort_key(&self) -> &[Value] {
+        self.sort_key.as_ref().map_or(&[], Row::values)
+    }
 }
 
 #[derive(Default)]
@@ -26,8 +32,18 @@ impl Outcomes {
     /// Moves the rows to `batch`, arranged.
     #[inline]
     pub fn finish_into(&mut self, cx: Cx<'_>, plan: &Results, batch: &mut Delta) {
-        batch.entering.extend(arranged(cx, plan, &mut self.entering));
-        batch.leaving.extend(arranged(cx, plan, &mut self.leaving));
+        for (outcomes, rows) in [(&mut self.entering, &mut batch.entering), (&mut self.leaving, &mut batch.leaving)] {
+            if !outcomes.is_empty() {
+                rows.extend(arranged(cx, plan, outcomes));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, side: Side, outcome: Option<Outcome>) {
+        if let Some(outcome) = outcome {
+            if side == Side::Entering { &mut self.entering } else { &mut self.leaving }.push(outcome);
+        }
     }
 
     pub fn clear(&mut self) {
@@ -40,7 +56,7 @@ impl Outcomes {
 #[inline]
 pub(super) fn arranged(cx: Cx<'_>, plan: &Results, outcomes: &mut Vec<Outcome>) -> impl Iterator<Item = Row> {
     if !plan.order.is_empty() {
-        outcomes.sort_by(|a, b| compare(&a.sort_key, &b.sort_key, &plan.order));
+        outcomes.sort_by(|a, b| compare(a.sort_key(), b.sort_key(), &plan.order));
     }
     if let Some(limit) = plan.limit.as_ref().filter(|_| !outcomes.is_empty()) {
         // A count that is null or negative is no limit.

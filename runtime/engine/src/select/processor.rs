@@ -2,19 +2,16 @@
 //!
 //! A delta goes through [`Pass::locate`], [`Pass::aggregate`] and [`Pass::release`]. Results are read between them.
 
-use smallvec::SmallVec;
 use tickweir_compiler::plan::{Aggregation, Results};
 use tickweir_vm::{Frame, Row, Value};
 
 use super::groups::{Group, Groups};
+use super::homes::Homes;
 use super::ledger::{Ledger, Outcasts};
 use super::results::Side;
 use crate::input::Delta;
-use crate::instance::Cx;
+use crate::instance::{Cx, Faulted};
 use crate::reclaim::Sweeps;
-
-/// A row's group in each level; none if the row has no part in the aggregates.
-pub(super) type Homes = SmallVec<[u32; 2]>;
 
 /// A group of one level.
 #[derive(Clone, Copy)]
@@ -27,13 +24,12 @@ pub(super) struct Place {
 #[derive(Default)]
 pub(crate) struct Processor {
     /// For each level; none without aggregation.
-    pub(super) levels: SmallVec<[Groups; 1]>,
+    pub(super) levels: Box<[Groups]>,
     ledger: Ledger,
     pub(super) outcasts: Outcasts,
     sweeps: Sweeps,
-    /// For each row of the current delta.
-    pub(super) entering: Vec<Homes>,
-    pub(super) leaving: Vec<Homes>,
+    pub(super) entering: Homes,
+    pub(super) leaving: Homes,
 }
 
 /// A processor, with all that it needs in order to run.
@@ -48,11 +44,21 @@ pub(super) struct Pass<'a> {
 
 /// The results of exactly these rows, with aggregates of their own.
 pub(crate) fn results_over(cx: Cx<'_>, plan: &Results, mut rows: Vec<Row>, other: &[Value]) -> Vec<Row> {
+    if plan.is_row_by_row() {
+        return rows.into_iter().filter_map(|row| result_of_row(cx, plan, &row, other)).collect();
+    }
     rows.retain(|row| cx.passes(plan.filter.as_ref(), row, other));
     let (mut processor, delta) = (Processor::new(plan), Delta { entering: rows, leaving: Vec::new() });
     let mut pass = Pass { filtered: true, ..processor.pass(cx, plan, other) };
     pass.absorb(&delta);
     pass.current(Some(&delta.entering))
+}
+
+/// For a plan that [goes row by row](Results::is_row_by_row).
+#[inline]
+pub(crate) fn result_of_row(cx: Cx<'_>, plan: &Results, row: &Row, other: &[Value]) -> Option<Row> {
+    plan.filter.as_ref().is_none_or(|filter| cx.meets(filter, row, other)).then_some(())?;
+    cx.select(&plan.levels[0].select, &plan.shape, Frame { row: Some(row), other, ..cx.frame() })
 }
 
 impl Processor {
@@ -72,6 +78,19 @@ impl Processor {
     /// Updates the aggregates without computing results.
     pub fn absorb(&mut self, cx: Cx<'_>, plan: &Results, delta: &Delta, other: &[Value]) {
         self.pass(cx, plan, other).absorb(delta);
+    }
+
+    /// Gives an entering row no part in the aggregates. An `outcast` is remembered until it leaves.
+    fn turn_away(&mut self, row: &Row, position: usize, outcast: bool) {
+        self.entering.exclude(position, self.levels.len());
+        if outcast {
+            self.outcasts.add(row);
+        }
+    }
+
+    /// The result of an overall aggregate, as it stands.
+    pub fn overall(&mut self, cx: Cx<'_>, plan: &Results, other: &[Value]) -> Option<Row> {
+        self.pass(cx, plan, other).of_group(Place { level: 0, group: 0 }, Side::Entering).map(|outcome| outcome.row)
     }
 
     /// Whether any row has entered a group and not left it.
@@ -94,16 +113,16 @@ impl Pass<'_> {
 
     #[inline]
     pub fn admits(&self, row: &Row) -> bool {
-        self.filtered || self.cx.passes(self.plan.filter.as_ref(), row, self.other)
+        self.filtered || self.plan.filter.as_ref().is_none_or(|filter| self.cx.meets(filter, row, self.other))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn group(&mut self, place: Place) -> &mut Group {
         &mut self.state.levels[place.level].table[place.group]
     }
 
     /// Visits the groups that the current delta touches, the finest level first.
-    #[inline]
+    #[inline(always)]
     pub fn each_touched(&mut self, mut visit: impl FnMut(&mut Self, Place)) {
         for level in 0..self.state.levels.len() {
             for position in 0..self.state.levels[level].touched.len() {
@@ -119,27 +138,27 @@ impl Pass<'_> {
             self.state.levels.iter_mut().for_each(|groups| groups.empty(aggregation));
             self.release();
         }
-        self.reclaim(aggregation);
-        for row in &delta.entering {
-            let homes = self.homes(row).unwrap_or_else(|| {
-                aggregation.windowed.then(|| self.state.outcasts.add(row));
-                Homes::new()
-            });
-            if let Some(width) = aggregation.saved.filter(|_| !homes.is_empty()) {
-                self.state.ledger.open(row, &homes, width);
+        if aggregation.reclaim.is_some() {
+            self.reclaim(aggregation);
+        }
+        let levels = self.plan.levels.len();
+        for (position, row) in delta.entering.iter().enumerate() {
+            match (self.find_homes(row, Side::Entering), aggregation.saved) {
+                (Ok(true), None) => {}
+                (Ok(true), Some(width)) => self.state.ledger.open(row, self.state.entering.of(position, levels), width),
+                (refused, _) => self.state.turn_away(row, position, refused.is_err() && aggregation.windowed),
             }
-            self.touch(&homes, Some(row));
-            self.state.entering.push(homes);
         }
         self.cx.site.leaving.set(true);
-        for row in &delta.leaving {
-            let homes = match aggregation.saved {
-                _ if self.state.outcasts.remove(row) => Homes::new(),
-                None => self.homes(row).unwrap_or_default(),
-                Some(_) => self.state.ledger.get(row).map(|entry| entry.homes.clone()).unwrap_or_default(),
+        for (position, row) in delta.leaving.iter().enumerate() {
+            let housed = match aggregation.saved {
+                _ if self.state.outcasts.remove(row) => false,
+                None => self.find_homes(row, Side::Leaving).unwrap_or(false),
+                Some(_) => self.recall_homes(row),
             };
-            self.touch(&homes, self.plan.per_group.then_some(row));
-            self.state.leaving.push(homes);
+            if !housed {
+                self.state.leaving.exclude(position, levels);
+            }
         }
         self.cx.site.leaving.set(false);
         // A window's forced update, or a unidirectional row without partners, still gives the overall result.
@@ -149,28 +168,34 @@ impl Pass<'_> {
         }
     }
 
-    /// `None` after a fault.
-    #[inline]
-    fn homes(&mut self, row: &Row) -> Option<Homes> {
-        if let Some(filter) = self.plan.filter.as_ref().filter(|_| !self.filtered) {
-            let passed = filter.run(&mut Frame { row: Some(row), other: self.other, ..self.cx.frame() });
-            if !passed.map_err(|fault| self.cx.fail(fault)).ok()? {
-                return Some(Homes::new());
-            }
+    /// Whether the row passes `where`, and so has groups.
+    #[inline(always)]
+    fn find_homes(&mut self, row: &Row, side: Side) -> Result<bool, Faulted> {
+        if let Some(filter) = self.plan.filter.as_ref().filter(|_| !self.filtered)
+            && !self.cx.try_meeting(filter, row, self.other)?
+        {
+            return Ok(false);
         }
-        let levels = self.state.levels.iter_mut().zip(&self.plan.levels);
-        levels.map(|(groups, level)| groups.of(self.cx, level, row, self.other)).collect()
+        let Processor { levels, entering, leaving, .. } = &mut *self.state;
+        let homes = if side == Side::Entering { entering } else { leaving };
+        let is_read = if self.plan.per_group { self.plan.is_grouped() } else { side == Side::Entering };
+        for (groups, level) in levels.iter_mut().zip(&self.plan.levels) {
+            let group = groups.of(self.cx, level, row, self.other).ok_or(Faulted)?;
+            groups.visit(group, self.cx.now(), is_read.then_some(row));
+            homes.push(group);
+        }
+        Ok(true)
     }
 
-    #[inline]
-    fn touch(&mut self, homes: &Homes, example: Option<&Row>) {
-        for (groups, home) in self.state.levels.iter_mut().zip(homes) {
-            let group = groups.touch(*home);
-            group.last_touched = self.cx.now();
-            if example.is_some() {
-                group.example = example.cloned();
-            }
+    /// As `find_homes`, for a leaving row whose groups were noted as it entered.
+    fn recall_homes(&mut self, row: &Row) -> bool {
+        let Processor { levels, ledger, leaving, .. } = &mut *self.state;
+        let Some(entry) = ledger.get(row) else { return false };
+        for (groups, &group) in levels.iter_mut().zip(&entry.homes) {
+            groups.visit(group, self.cx.now(), self.plan.per_group.then_some(row));
+            leaving.push(group);
         }
+        true
     }
 
     #[inline]
@@ -180,42 +205,68 @@ impl Pass<'_> {
     }
 
     /// Adds the entering rows to their groups, or takes the leaving ones out.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, delta: &Delta, side: Side) {
-        let (cx, plan, Processor { levels, ledger, outcasts, entering, leaving, .. }) =
-            (self.cx, self.plan, &mut *self.state);
-        let Some(aggregation) = &plan.aggregation else { return };
-        let enters = side == Side::Entering;
-        for (row, homes) in side.of(delta).iter().zip(if enters { entering } else { leaving }) {
-            // It entered in this very delta.
-            if !enters && outcasts.remove(row) {
-                homes.clear();
-            }
-            let saved = aggregation.saved.and_then(|_| ledger.get(row)).map_or(&mut [][..], |entry| &mut entry.saved);
-            let applied = levels.iter_mut().zip(&*homes).all(|(groups, &group)| {
-                let table_row = table_row(cx, plan, groups, group);
-                let other = table_row.as_ref().map_or(self.other, std::slice::from_ref);
-                let state = Some(&mut groups.state);
-                let mut frame = Frame { row: Some(row), other, saved: &mut *saved, state, group, ..cx.frame() };
-                let group = &mut groups.table[group];
-                let applied = match side {
-                    Side::Entering => cx.run(&aggregation.enter, &mut frame),
-                    // An outer join may withdraw a row that it never gave, and whose inputs fault.
-                    Side::Leaving => group.rows > 0 && aggregation.leave.run(&mut frame).is_ok(),
-                };
-                if applied {
-                    (group.rows, group.changed) = (if enters { group.rows + 1 } else { group.rows - 1 }, true);
-                }
-                applied
-            });
-            if enters && !applied {
-                homes.clear();
-                aggregation.windowed.then(|| outcasts.add(row));
-            }
-            if aggregation.saved.is_some() && !(enters && applied) {
-                ledger.close(row);
+        let Some(aggregation) = &self.plan.aggregation else { return };
+        for (position, row) in side.of(delta).iter().enumerate() {
+            match side {
+                Side::Entering => self.enter(aggregation, row, position),
+                Side::Leaving => self.leave(aggregation, row, position),
             }
         }
+    }
+
+    fn enter(&mut self, aggregation: &Aggregation, row: &Row, position: usize) {
+        let cx = self.cx;
+        let entered = self.change_groups(aggregation, row, (Side::Entering, position), |group, frame| {
+            let entered = cx.run(&aggregation.enter, frame);
+            group.rows += u64::from(entered);
+            entered
+        });
+        if !entered {
+            self.state.turn_away(row, position, aggregation.windowed);
+            aggregation.saved.inspect(|_| self.state.ledger.close(row));
+        }
+    }
+
+    fn leave(&mut self, aggregation: &Aggregation, row: &Row, position: usize) {
+        // It entered in this very delta.
+        if self.state.outcasts.remove(row) {
+            self.state.leaving.exclude(position, self.plan.levels.len());
+        }
+        self.change_groups(aggregation, row, (Side::Leaving, position), |group, frame| {
+            // An outer join may withdraw a row that it never gave, and whose inputs fault.
+            let left = group.rows > 0 && aggregation.leave.run(frame).is_ok();
+            group.rows -= u64::from(left);
+            left
+        });
+        if aggregation.saved.is_some() {
+            self.state.ledger.close(row);
+        }
+    }
+
+    /// Whether `change` succeeds in each of a row's groups.
+    #[inline(always)]
+    fn change_groups(
+        &mut self,
+        aggregation: &Aggregation,
+        row: &Row,
+        (side, position): (Side, usize),
+        change: impl Fn(&mut Group, &mut Frame<'_>) -> bool,
+    ) -> bool {
+        let (cx, Processor { levels, ledger, entering, leaving, .. }) = (self.cx, &mut *self.state);
+        let homes = if side == Side::Entering { entering } else { leaving }.of(position, levels.len());
+        let saved = aggregation.saved.and_then(|_| ledger.get(row)).map_or(&mut [][..], |entry| &mut entry.saved);
+        for (groups, &group) in levels.iter_mut().zip(homes) {
+            let table_row = table_row(cx, self.plan, groups, group);
+            let other = table_row.as_ref().map_or(self.other, std::slice::from_ref);
+            let (state, changing) = (Some(&mut groups.state), &mut groups.table[group]);
+            if !change(changing, &mut Frame { row: Some(row), other, saved: &mut *saved, state, group, ..cx.frame() }) {
+                return false;
+            }
+            changing.changed = true;
+        }
+        true
     }
 
     #[inline]
@@ -228,7 +279,6 @@ impl Pass<'_> {
     }
 
     /// Drops the groups that have been idle for longer than the hint allows.
-    #[inline]
     fn reclaim(&mut self, aggregation: &Aggregation) {
         let Processor { levels, ledger, sweeps, .. } = &mut *self.state;
         let Some(oldest) = sweeps.due(self.cx, aggregation.reclaim.as_ref()) else { return };
@@ -239,7 +289,7 @@ impl Pass<'_> {
 }
 
 /// Under `into table`, the group's row there, which is added if it is missing.
-#[inline]
+#[inline(always)]
 pub(super) fn table_row(cx: Cx<'_>, plan: &Results, groups: &Groups, group: u32) -> Option<Value> {
     Some(cx.store(plan.into_table?).aggregation_row(groups.table.key(group)).into())
 }

@@ -1,9 +1,9 @@
 //! From rows and aggregates to results: `having` and the select list.
 
 use hashbrown::HashSet;
-use smallvec::smallvec;
-use tickweir_vm::{Frame, Row, Value};
+use tickweir_vm::{Frame, Row};
 
+use super::groups::Groups;
 use super::outcomes::{Outcome, Outcomes, arranged};
 use super::processor::{Pass, Place, table_row};
 use crate::input::Delta;
@@ -28,24 +28,24 @@ impl Pass<'_> {
         self.locate(delta);
         if self.plan.per_group {
             if self.plan.leaving {
-                self.each_touched(|this, place| out.leaving.extend(this.of_group(place, Side::Leaving)));
+                self.each_touched(|this, place| out.add(Side::Leaving, this.of_group(place, Side::Leaving)));
             }
             self.aggregate(delta);
             self.each_touched(|this, place| {
                 if this.group(place).changed {
-                    out.entering.extend(this.of_group(place, Side::Entering));
+                    out.add(Side::Entering, this.of_group(place, Side::Entering));
                 }
             });
         } else {
             self.aggregate(delta);
-            self.each_row_outcome(delta, Side::Entering, |_, _, outcome| out.entering.extend(outcome));
-            self.each_row_outcome(delta, Side::Leaving, |_, _, outcome| out.leaving.extend(outcome));
+            self.each_row_outcome(delta, Side::Entering, |_, _, outcome| out.add(Side::Entering, outcome));
+            self.each_row_outcome(delta, Side::Leaving, |_, _, outcome| out.add(Side::Leaving, outcome));
         }
         self.release();
     }
 
     /// Visits each row of one side that passes `where`, with its group and its result, unless none is wanted.
-    #[inline]
+    #[inline(always)]
     pub fn each_row_outcome(
         &mut self,
         delta: &Delta,
@@ -70,31 +70,35 @@ impl Pass<'_> {
     /// The groups of a row of the current delta.
     #[inline]
     pub fn homes_of(&self, side: Side, position: usize) -> &[u32] {
-        if side == Side::Entering { &self.state.entering[position] } else { &self.state.leaving[position] }
+        let homes = if side == Side::Entering { &self.state.entering } else { &self.state.leaving };
+        homes.of(position, self.state.levels.len())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_group(&mut self, place: Place, side: Side) -> Option<Outcome> {
-        let example = self.group(place).example.clone();
-        self.of_row(place, example.as_ref(), side)
+        self.of_row(place, None, side)
     }
 
-    /// `None` if `having` refuses it. Without aggregation, every row's place is the first.
-    #[inline]
+    /// `None` if `having` refuses it. Without a row, the group's example stands in. Without aggregation, every row's
+    /// place is the first.
+    #[inline(never)]
     pub fn of_row(&mut self, Place { level, group }: Place, row: Option<&Row>, side: Side) -> Option<Outcome> {
         let (cx, kernels, groups) = (self.cx, &self.plan.levels[level], self.state.levels.get_mut(level));
         let table_row = groups.as_ref().and_then(|groups| table_row(cx, self.plan, groups, group));
         let other = table_row.as_ref().map_or(self.other, std::slice::from_ref);
-        let mut state = groups.map(|groups| &mut groups.state);
+        let (row, mut state) = match groups {
+            Some(Groups { table, state, .. }) => (row.or_else(|| table[group].example.as_ref()), Some(state)),
+            None => (row, None),
+        };
         let was_leaving = cx.site.leaving.replace(side == Side::Leaving);
         let frame = Frame { row, other, state: state.as_deref_mut(), group, ..cx.frame() };
-        let outcome = cx.select(&kernels.select, &self.plan.shape, frame).and_then(|result| {
-            let mut sort_key = smallvec![Value::NULL; self.plan.order.len()];
-            let sorts = kernels.sort_key.as_ref().is_none_or(|kernel| {
-                cx.run(kernel, &mut Frame { row, other, state, group, out: &mut sort_key, ..cx.frame() })
-            });
-            sorts.then_some(Outcome { row: result, sort_key })
-        });
+        let outcome = match (cx.select(&kernels.select, &self.plan.shape, frame), &kernels.sort_key) {
+            (Some(result), Some((kernel, shape))) => {
+                let sort_key = cx.select(kernel, shape, Frame { row, other, state, group, ..cx.frame() });
+                sort_key.is_some().then(|| Outcome { row: result, sort_key })
+            }
+            (result, _) => result.map(|row| Outcome { row, sort_key: None }),
+        };
         cx.site.leaving.set(was_leaving);
         outcome
     }
