@@ -1,5 +1,7 @@
 //! Everything that one run of a kernel can see.
 
+use std::mem::MaybeUninit;
+
 use crate::bytecode::{Area, Callee, Needs};
 use crate::{Fault, Row, State, Value};
 
@@ -81,7 +83,13 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     pub(crate) fn surroundings(&mut self) -> Surroundings<'_> {
-        Surroundings { params: self.params, state: self.state.as_deref_mut(), group: self.group, host: self.host }
+        Surroundings {
+            params: self.params,
+            state: self.state.as_deref_mut(),
+            group: self.group,
+            host: self.host,
+            first_held: MaybeUninit::uninit(),
+        }
     }
 
     #[cold]
@@ -96,6 +104,8 @@ pub(crate) struct Surroundings<'a> {
     pub state: Option<&'a mut State>,
     pub group: u32,
     pub host: &'a dyn Host,
+    /// Room for a value that machine code borrows.
+    pub first_held: MaybeUninit<Value>,
 }
 
 impl Surroundings<'_> {

@@ -98,6 +98,13 @@ impl State {
         crate::prefetch(&*self.words);
     }
 
+    /// Starts bringing a group's queues into the cache, which its kernels reach only after their sums.
+    #[inline(always)]
+    pub fn prefetch_queues(&self, group: usize) {
+        let own = |queues| self.rest.as_ref()?.queues.get(group * queues..)?.get(..queues);
+        own(self.layout.queues).unwrap_or_default().iter().for_each(Contenders::prefetch);
+    }
+
     /// In words.
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {

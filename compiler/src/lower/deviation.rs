@@ -19,8 +19,7 @@ impl Lowering<'_> {
 
         let ([high, low], lost) = (self.exact_sum(rounded), self.add(lost[0], lost[1]));
         let low = self.add(low, lost);
-        let squares = self.exact_sum([high, low]);
-        let (squares, sum) = (self.exact_sum(squares), self.exact_sum(sum));
+        let (squares, sum) = (self.exact_sum([high, low]), self.exact_sum(sum));
         let (whole, of_means) = (self.pair_product([n, zero], squares), self.pair_product(sum, sum));
         let (high, low) = (self.subtract(whole[0], of_means[0]), self.subtract(whole[1], of_means[1]));
         let difference = self.add(high, low);

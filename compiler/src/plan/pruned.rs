@@ -10,8 +10,8 @@ use super::{Delivery, Filter, InputId, Key, Shape, UseId};
 pub struct Pruned {
     /// Without one, rows come from the statement's input, and there is neither a window nor an aggregate.
     pub source: Option<Filter>,
-    /// Present if one instance holds all of the context's partitions. Kernels then read the key from `other`.
-    pub partition_key: Option<Key>,
+    /// Present if each key has a window of its own. Kernels then read the key from `other`.
+    pub partitions: Option<(Partitions, Key)>,
     pub beside: Option<Beside>,
     pub window: PrunedWindow,
     /// `where`, unless it is part of `enter`.
@@ -33,6 +33,15 @@ pub struct Pruned {
     pub per_group: bool,
     pub shape: Shape,
     pub delivery: Delivery,
+}
+
+/// What makes the keys of a partitioned statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Partitions {
+    /// One instance holds all of its context's partitions.
+    OfContext,
+    /// It is grouped by the key of its `#groupwin`.
+    OfWindow,
 }
 
 /// A row that is looked up for each event, and whose slots are the `other` of `enter`.

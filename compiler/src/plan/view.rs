@@ -156,6 +156,16 @@ impl View {
         }
     }
 
+    /// False only if it never waits for the clock.
+    pub fn may_wait(&self) -> bool {
+        match self {
+            View::KeepAll | View::Length(_) | View::LastEvent | View::FirstLength(_) | View::LengthBatch(_) => false,
+            View::Unique(_) | View::FirstUnique(_) | View::Sort(_) | View::Derived(_) => false,
+            View::Recognize(plan) => plan.interval.is_some(),
+            _ => self.parts().is_empty() || self.parts().iter().any(View::may_wait),
+        }
+    }
+
     /// Whether its rows have the positions that `prev` counts.
     pub fn has_positions(&self) -> bool {
         match self {

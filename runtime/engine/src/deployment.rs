@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use tickweir_compiler::Purpose;
 use tickweir_compiler::catalog::Definition;
-use tickweir_compiler::plan::{self, Body};
+use tickweir_compiler::plan::{self, Body, Origin};
 use tickweir_vm::{Backend, Column, Row, Type, Value};
 
 use crate::dispatch::Core;
@@ -87,6 +87,7 @@ pub(crate) struct Deployed {
     pub outbox: Rc<RefCell<Outbox>>,
     pub audited: bool,
     pub drops: bool,
+    pub has_patterns: bool,
     /// Statements run in the order of their ranks.
     pub rank: Rank,
     pub parameters: RefCell<Rc<[Value]>>,
@@ -111,6 +112,7 @@ impl Deployed {
             outbox: core.outboxes.of(&plan.body),
             audited,
             drops,
+            has_patterns: plan.inputs.iter().any(|input| matches!(input.origin, Origin::Pattern(_))),
             rank,
             parameters: RefCell::new(parameters),
             instances: RefCell::default(),

@@ -85,6 +85,11 @@ impl<K: Ord> Contenders<K> {
         self.0.front()
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.0.back().inspect(|last| crate::prefetch(*last));
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

@@ -10,25 +10,32 @@ use crate::value::tag;
 use crate::{Fault, Frame, Pair, State, Value};
 
 thread_local! {
-    /// Values that a running kernel may still borrow. Runs nest, so this is a stack.
+    /// Values that a running kernel may still borrow, after its first. Runs nest, so this is a stack.
     static HELD: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
     static FAULT: Cell<Option<Fault>> = const { Cell::new(None) };
 }
 
 /// Keeps a value alive until `release`; `held` is the running kernel's count of such values.
 #[inline(always)]
-fn hold(value: Value, held: &mut usize) {
+fn hold(value: Value, surroundings: &mut Surroundings<'_>, held: &mut usize) {
     if value.tag() & tag::COUNTED != 0 {
-        HELD.with_borrow_mut(|stack| stack.push(value));
+        match held {
+            0 => _ = surroundings.first_held.write(value),
+            _ => HELD.with_borrow_mut(|stack| stack.push(value)),
+        }
         *held += 1;
     }
 }
 
-pub(super) extern "C" fn release(held: usize) {
-    for _ in 0..held {
+/// # Safety
+/// `held` is the count that `hold` has kept for this run, which is not zero, and nothing is held afterwards.
+pub(super) unsafe extern "C" fn release(surroundings: &mut Surroundings<'_>, held: usize) {
+    for _ in 1..held {
         // Dropped outside the borrow, since a user's destructor may run a kernel.
         drop(HELD.with_borrow_mut(Vec::pop));
     }
+    // SAFETY: `hold` wrote it when the count was zero.
+    unsafe { surroundings.first_held.assume_init_drop() }
 }
 
 pub(super) fn take_fault() -> Fault {
@@ -51,7 +58,7 @@ pub(super) unsafe extern "C" fn call(
         Ok(result) => {
             // SAFETY: the caller's promise; `hold` keeps the copied words valid.
             unsafe { scratch.cast::<[u64; 2]>().write(result.words().into()) };
-            hold(result, held);
+            hold(result, surroundings, held);
             1
         }
         Err(fault) => {
@@ -63,10 +70,16 @@ pub(super) unsafe extern "C" fn call(
 
 /// # Safety
 /// `head` and `bits` are the words of a live value.
-pub(super) unsafe extern "C" fn store(slot: &mut Value, head: u64, bits: u64, held: &mut usize) {
+pub(super) unsafe extern "C" fn store(
+    surroundings: &mut Surroundings<'_>,
+    slot: &mut Value,
+    head: u64,
+    bits: u64,
+    held: &mut usize,
+) {
     // SAFETY: the caller's promise.
     let value = unsafe { Value::borrow_words(head, bits) };
-    hold(std::mem::replace(slot, Value::clone(&value)), held);
+    hold(std::mem::replace(slot, Value::clone(&value)), surroundings, held);
 }
 
 /// # Safety

@@ -13,7 +13,7 @@ use super::results::{Clauses, Sources, saved, saving, wants_leaving};
 use super::{Binder, position_or_push};
 use crate::ir::{Expr, Var};
 use crate::lower::{Layout, Step};
-use crate::plan::{Delivery, InputId, Origin, Pruned, PrunedWindow, Request, Scalar, Source, View};
+use crate::plan::{Delivery, InputId, Origin, Partitions, Pruned, PrunedWindow, Request, Scalar, Source, View};
 use crate::syntax::ast;
 
 /// What a result is computed from when no row is at hand.
@@ -30,6 +30,8 @@ struct Pruning {
     layout: Layout,
     /// Whether each row of a full window takes the place of one in its own group.
     always_replaces: bool,
+    /// Whether each group has a window of its own.
+    groups_apart: bool,
 }
 
 /// Why the general operators are needed.
@@ -91,8 +93,9 @@ impl Binder<'_> {
         let is_projection = only_enters && !clauses.is_aggregated();
         require(stream.is_plain_filter() || is_projection, "its rows do not come straight from a filter")?;
         require(clauses.keys.iter().all(|key| key.absent.is_none()), "its groups are rolled up")?;
-        let window =
-            pruned_window(stream.view.as_ref().filter(|_| !is_projection)).ok_or("its window keeps whole rows")?;
+        let of_each_group = partitioned::window_of_each_group(stream.view.as_ref(), sources, clauses);
+        let view = of_each_group.or(stream.view.as_ref().filter(|_| !is_projection));
+        let window = pruned_window(view).ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
         let remembers = clauses.aggregates.iter().any(|aggregate| aggregate.function.remembers);
         require(window == PrunedWindow::None || !remembers, "an aggregate remembers rows that have left")?;
@@ -103,16 +106,24 @@ impl Binder<'_> {
             "a row's part in the aggregates depends on when it is computed",
         )?;
 
-        let layout = Layout::new(&clauses.aggregates, if batched { Leaving::Never } else { sources.leaving }, true);
+        let groups_apart = of_each_group.is_some();
+        let leaving = match window {
+            _ if batched => Leaving::Never,
+            _ if groups_apart => Leaving::InOrder,
+            _ => sources.leaving,
+        };
+        let layout = Layout::new(&clauses.aggregates, leaving, true);
         rowless(clauses, sources, window, &layout)?;
-        let takes_all =
-            clauses.keys.is_empty() && clauses.filter.is_none() && !layout.inputs.iter().any(Expr::can_fault);
-        Ok(Pruning { input, window, layout, always_replaces: takes_all && matches!(window, PrunedWindow::Length(_)) })
+        let takes_all = clauses.filter.is_none() && !layout.inputs.iter().any(Expr::can_fault);
+        let always_replaces =
+            takes_all && matches!(window, PrunedWindow::Length(_)) && (clauses.keys.is_empty() || groups_apart);
+        require(!groups_apart || (always_replaces && self_contained), "each group's window keeps whole rows")?;
+        Ok(Pruning { input, window, layout, always_replaces, groups_apart })
     }
 
     fn plan_pruned(
         &mut self,
-        Pruning { input, window, ref layout, always_replaces }: Pruning,
+        Pruning { input, window, ref layout, always_replaces, groups_apart }: Pruning,
         sources: &mut Sources,
         clauses: &mut Clauses,
         delivery: Delivery,
@@ -151,9 +162,12 @@ impl Binder<'_> {
             _ if batched => "a batch window that keeps no rows, only each group's aggregates".to_owned(),
             _ => format!("a sliding window pruned to {} values a row", kept.len()),
         });
+        let mut key = (!keys.is_empty()).then(|| self.key("group key", &keys, placement));
+        let of_window = key.take_if(|_| groups_apart).map(|key| (Partitions::OfWindow, key));
+        let partitions = partition_key.map(|key| (Partitions::OfContext, key)).or(of_window);
         Pruned {
             source,
-            partition_key,
+            partitions,
             beside,
             window,
             filter: self.condition_kernel(
@@ -161,7 +175,7 @@ impl Binder<'_> {
                 clauses.filter.clone().filter(|_| fused_filter.is_none()),
                 placement,
             ),
-            key: (!keys.is_empty()).then(|| self.key("group key", &keys, placement)),
+            key,
             layout: layout.state(),
             saved: if slides { kept.len() } else { 0 },
             enter: self.stateful_kernel(

@@ -1,14 +1,26 @@
-//! Decides whether one instance of a statement can hold all of its context's partitions, as if they were groups.
+//! Decides whether a statement's partitions, or the windows of its `#groupwin`, can be held as if they were groups.
 
 use tickweir_vm::bytecode::Area;
 
 use crate::bind::Binder;
 use crate::bind::input::Terms;
 use crate::bind::kernels::in_row;
-use crate::bind::results::Clauses;
+use crate::bind::results::{Clauses, Sources};
 use crate::catalog::Kind;
 use crate::ir::{Expr, Node};
-use crate::plan::{COMMON_PROPERTIES, Filter, Key, Request};
+use crate::plan::{COMMON_PROPERTIES, Filter, Key, Request, View};
+
+/// The view within a `#groupwin` whose key is the `group by`.
+pub(super) fn window_of_each_group<'v>(
+    view: Option<&'v View>,
+    sources: &Sources,
+    clauses: &Clauses,
+) -> Option<&'v View> {
+    let Some(View::Grouped(grouped)) = view else { return None };
+    let (Key::Columns(columns), None) = (&grouped.key, &grouped.reclaim) else { return None };
+    let keys = clauses.keys.iter().map(|key| key.value.column_of(sources.own[0]));
+    (!columns.is_empty() && keys.eq(columns.iter().copied().map(Some))).then_some(&grouped.each)
+}
 
 impl Binder<'_> {
     /// The filter for the events of all partitions, and their key. The clauses then read that key from `other`.

@@ -7,8 +7,8 @@ const NO_NUMBER: u32 = u32::MAX;
 #[derive(Default)]
 pub(super) struct Numbers {
     table: HashTable<u32>,
-    /// By the low bits of a hash, the last number to be added with them. There are four for each number, or more.
-    // PERF: nine lookups in ten end here, in a third of the instructions and with one load fewer to wait for.
+    /// By the low bits of a hash, the last number to be added with them. There are three for each number, or more.
+    // PERF: most lookups end here, in a third of the instructions and with one load fewer to wait for.
     hints: Box<[u32]>,
 }
 
@@ -37,8 +37,8 @@ impl Numbers {
     pub fn insert(&mut self, number: u32, hash_of: impl Fn(u32) -> u64) {
         let hash = hash_of(number);
         self.table.insert_unique(hash, number, |known| hash_of(*known));
-        if self.hints.len() < 4 * self.table.len() {
-            self.hints = vec![NO_NUMBER; (4 * self.table.len()).next_power_of_two()].into();
+        if self.hints.len() < 3 * self.table.len() {
+            self.hints = vec![NO_NUMBER; (3 * self.table.len()).next_power_of_two()].into();
             for known in &self.table {
                 self.hints[self.hint_of(hash_of(*known))] = *known;
             }

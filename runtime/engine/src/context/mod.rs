@@ -14,13 +14,13 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
 use tickweir_compiler::catalog::Definition;
-use tickweir_compiler::plan::{Body, Context};
+use tickweir_compiler::plan::{Body, Boundary, Context, Key};
 use tickweir_vm::Row;
 
 pub use self::api::ContextPartition;
 use self::tree::Tree;
 use self::watch::Role;
-use crate::collections::KeyTable;
+use crate::collections::{KeyTable, Probe};
 use crate::deployment::Deployed;
 use crate::dispatch::Core;
 use crate::instance::{Cx, Instance, Operator, Port, Shared, Signal, Site, shared_key};
@@ -58,18 +58,30 @@ pub(crate) struct Controller {
     tree: Rc<RefCell<Tree>>,
     /// Those of the outermost level.
     keys: PartitionKeys,
+    /// The key of the events at the gate's first filter, if that is one column.
+    gate_column: Option<usize>,
 }
 
 impl Controller {
     pub fn new(plan: &Rc<Context>) -> Self {
         let keys = PartitionKeys::default();
-        Self { plan: plan.clone(), tree: Rc::new(RefCell::new(Tree::new(plan, keys.clone()))), keys }
+        let gate_column = match &plan.levels[0].start {
+            Some(Boundary::Events(events)) => events[0].key.as_ref().and_then(Key::column),
+            _ => None,
+        };
+        Self { plan: plan.clone(), tree: Rc::new(RefCell::new(Tree::new(plan, keys.clone()))), keys, gate_column }
+    }
+
+    #[inline(never)]
+    fn take(&self, cx: Cx<'_>, port: Port, signal: Signal<'_>) {
+        self.tree.borrow_mut().signal(cx, &self.plan, port, signal);
     }
 
     /// Whether the event has come to the gate with a key that has its partition.
     #[inline(always)]
-    fn is_admitted(&self, cx: Cx<'_>, port: Port, event: &Row) -> bool {
-        port.input == Role::GATE.port(0).input && turn::has_partition(cx, &self.plan.levels[0], &self.keys, event, port)
+    fn is_admitted(&self, port: Port, event: &Row) -> bool {
+        let key = self.gate_column.filter(|_| port == Role::GATE.port(0)).and_then(|column| event.values().get(column));
+        key.is_some_and(|key| self.keys.borrow().find(Probe::Values(std::slice::from_ref(key))).is_some())
     }
 }
 
@@ -81,8 +93,8 @@ impl Operator for Controller {
     }
 
     fn signal_at(&mut self, cx: Cx<'_>, port: Port, signal: Signal<'_>) {
-        if !matches!(signal, Signal::Event(event) if self.is_admitted(cx, port, event)) {
-            self.tree.borrow_mut().signal(cx, &self.plan, port, signal);
+        if !matches!(signal, Signal::Event(event) if self.is_admitted(port, event)) {
+            self.take(cx, port, signal);
         }
     }
 

@@ -43,7 +43,6 @@ pub(super) struct Agenda {
 }
 
 impl Tree {
-    #[inline(never)]
     pub fn signal(&mut self, cx: Cx<'_>, plan: &Context, port: Port, signal: Signal<'_>) {
         let role = Role::of(port);
         let cause = match signal {
@@ -278,8 +277,7 @@ impl Tree {
 }
 
 /// Whether an event that has passed a level's start at `port` finds its key among `keys`, and so opens nothing.
-#[inline(always)]
-pub(super) fn has_partition(cx: Cx<'_>, level: &ContextLevel, keys: &PartitionKeys, event: &Row, port: Port) -> bool {
+fn has_partition(cx: Cx<'_>, level: &ContextLevel, keys: &PartitionKeys, event: &Row, port: Port) -> bool {
     let (Some(Boundary::Events(events)), ContextKind::Keyed { .. } | ContextKind::Hashed { .. }) =
         (&level.start, &level.kind)
     else {

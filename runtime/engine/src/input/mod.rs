@@ -5,7 +5,7 @@ mod shortcut;
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use tickweir_compiler::plan::{self, Origin, Previous, Request, UseId};
+use tickweir_compiler::plan::{self, Body, Origin, Previous, Reader, Request, UseId};
 use tickweir_vm::{Fault, Row, Value};
 
 pub(crate) use self::delta::{Delta, Updates};
@@ -21,6 +21,9 @@ const VIEWS: u64 = u64::MAX;
 
 pub(crate) struct Input {
     number: u32,
+    /// Whether events go to the views as they come, with nothing to unpack or to log.
+    is_plain: bool,
+    may_wait: bool,
     feed: RefCell<Feed>,
     window: RefCell<Option<Box<dyn Window>>>,
     timer: Cell<Option<(i64, TimerId)>>,
@@ -43,9 +46,11 @@ enum Feed {
 }
 
 impl Input {
-    pub fn new((number, _): (usize, &plan::Input)) -> Self {
+    pub fn new(number: u32, plan: &plan::Input, audited: bool) -> Self {
         Self {
-            number: number as u32,
+            number,
+            is_plain: plan.contained.is_none() && !audited,
+            may_wait: plan.view.as_ref().is_some_and(plan::View::may_wait),
             feed: RefCell::new(Feed::Stopped),
             window: RefCell::default(),
             timer: Cell::default(),
@@ -119,10 +124,14 @@ impl Input {
             Feed::Shortcut(_, shortcut) => {
                 if let Some(row) = shortcut.take(cx, event) {
                     drop(feed);
-                    self.push(cx, instance, &[row], &[]);
+                    self.pass_on(cx, instance, &[row]);
                 }
             }
             Feed::Funnel(funnel) => funnel.offer(cx, token, event),
+            Feed::Filter(_) if self.is_plain => {
+                drop(feed);
+                self.push(cx, instance, std::slice::from_ref(event), &[]);
+            }
             _ => {
                 drop(feed);
                 self.receive(cx, instance, token, Signal::Event(event));
@@ -172,7 +181,7 @@ impl Input {
     }
 
     /// Passes on a pattern's matches, once the turn has given it all of its signals.
-    #[inline]
+    #[inline(never)]
     pub fn settle(&self, cx: Cx<'_>, instance: &Instance) {
         let mut feed = self.feed.borrow_mut();
         let (found, batched) = match (&mut *feed, &self.plan(cx).origin) {
@@ -180,7 +189,11 @@ impl Input {
             (Feed::Funnel(funnel), Origin::Pattern(plan)) => (funnel.found(), plan.batched),
             _ => return,
         };
-        found.chunks(if batched { usize::MAX } else { 1 }).for_each(|batch| self.push(cx, instance, batch, &[]));
+        if batched || found.len() == 1 {
+            self.pass_on(cx, instance, found);
+        } else {
+            found.chunks(1).for_each(|one| self.push(cx, instance, one, &[]));
+        }
         found.clear();
     }
 
@@ -205,6 +218,19 @@ impl Input {
         }
         changes.leaving.extend(delta.leaving.iter().filter_map(|row| given.remove(&row.identity())).flatten());
         changes
+    }
+
+    /// Hands on all of a turn's matches. A pruned `select` takes a lone one as it would an event, without a delta.
+    #[inline(always)]
+    fn pass_on(&self, cx: Cx<'_>, instance: &Instance, matches: &[Row]) {
+        match (matches, &cx.plan().body) {
+            ([only], Body::Pruned(_))
+                if matches!(self.plan(cx), plan::Input { reader: Reader::Stream(_), view: None, .. }) =>
+            {
+                instance.take_event(cx.core, Port::own(0), only);
+            }
+            _ => self.push(cx, instance, matches, &[]),
+        }
     }
 
     #[inline(never)]
@@ -242,7 +268,9 @@ impl Input {
     ) {
         let (plan, mut updates) = (self.plan(cx), cx.core.spare_updates.take().unwrap_or_default());
         change(self.window.borrow_mut().as_mut(), &mut updates);
-        self.rearm(cx);
+        if self.may_wait {
+            self.rearm(cx);
+        }
         for delta in updates.posted() {
             self.prior.get().inspect(|prior| prior.borrow_mut().update(delta));
             instance.read(cx, plan.reader, delta);

@@ -61,7 +61,7 @@ impl Held {
     pub fn new(body: &Body) -> Self {
         match body {
             Body::Pruned(plan) => match (plan.window, &plan.replace) {
-                _ if let Some(key) = &plan.partition_key => Self::Partitioned(Box::new(Partitioned::new(plan, key))),
+                _ if let Some((_, key)) = &plan.partitions => Self::Partitioned(Box::new(Partitioned::new(plan, key))),
                 (PrunedWindow::None, _) => Self::Unwindowed(Unwindowed::new(plan)),
                 (_, Some(replace)) => Self::Rolling(Rolling::new(plan, replace)),
                 (window, _) if window.is_batch() => Self::Batched(Box::new(Batched::new(plan))),

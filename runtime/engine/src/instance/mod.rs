@@ -194,7 +194,8 @@ impl Instance {
         let uses: Box<[_]> = plan.uses.iter().map(state_of).collect();
         let has_parts = !(plan.inputs.is_empty() && plan.subqueries.is_empty() && uses.is_empty());
         let parts = has_parts.then(|| {
-            let inputs = plan.inputs.iter().enumerate().map(Input::new).collect();
+            let inputs =
+                (0..).zip(&plan.inputs).map(|(number, input)| Input::new(number, input, deployed.audited)).collect();
             Box::new(Parts {
                 inputs,
                 subqueries: plan.subqueries.iter().enumerate().map(Subquery::new).collect(),
@@ -259,7 +260,9 @@ impl Instance {
 
     #[inline(never)]
     fn settle_now(&self, cx: Cx<'_>) {
-        self.site.inputs().iter().for_each(|input| input.settle(cx, self));
+        if self.site.deployed.has_patterns {
+            self.site.inputs().iter().for_each(|input| input.settle(cx, self));
+        }
         self.site.unsettled.set(false);
         self.operator.borrow_mut().get().settle(cx);
     }

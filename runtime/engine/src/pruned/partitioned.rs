@@ -1,10 +1,11 @@
-//! All of a keyed context's partitions of one statement, side by side as if they were its groups.
+//! A statement's partitions, side by side as if they were its groups. They are those of a keyed context, or the windows
+//! of a `#groupwin`.
 //!
 //! A partition then costs the statement only its aggregates and its window, with no instance and no filter of its own.
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::{Key, Pruned, PrunedWindow};
+use tickweir_compiler::plan::{Key, Partitions, Pruned, PrunedWindow};
 use tickweir_vm::{Frame, Row, State, Value};
 
 use super::ring::Ring;
@@ -41,10 +42,12 @@ impl Partitioned {
         if self.taken_early.is_some() && self.was_taken_early(row) {
             return;
         }
-        let Ok(Some(group)) = cx.find(&self.key, row, &self.keys.borrow()) else { return };
+        let Ok(known) = cx.find(&self.key, row, &self.keys.borrow()) else { return };
+        let Some(group) = known.or_else(|| self.add_key(cx, row)) else { return };
         if group >= self.room {
             self.make_room(group);
         }
+        self.state.prefetch_queues(group as usize);
         let (plan, keys) = (&*self.plan, self.keys.borrow());
         let (kernel, saved) = match self.rings.get_mut(group as usize).zip(plan.replace.as_ref()) {
             Some((ring, replace)) => rolling::next_step(ring, &plan.enter, replace),
@@ -53,6 +56,17 @@ impl Partitioned {
         let (other, state) = (keys.key(group), Some(&mut self.state));
         let frame = Frame { row: Some(row), other, saved, state, group, ..cx.frame() };
         cx.report(cx.outbox().run_alone(cx, plan, kernel, frame));
+    }
+
+    fn follows_context(&self) -> bool {
+        matches!(self.plan.partitions, Some((Partitions::OfContext, _)))
+    }
+
+    /// A context adds its own keys.
+    #[cold]
+    fn add_key(&self, cx: Cx<'_>, row: &Row) -> Option<u32> {
+        (!self.follows_context()).then_some(())?;
+        cx.with_key(&self.key, row, &[], |key| self.keys.borrow_mut().insert(key, cx.core.next_serial()))
     }
 
     #[cold]
@@ -102,7 +116,9 @@ impl Partitioned {
 
 impl Operator for Partitioned {
     fn start(&mut self, cx: Cx<'_>) {
-        self.keys = context::partition_keys(cx);
+        if self.follows_context() {
+            self.keys = context::partition_keys(cx);
+        }
         self.filter = listen(cx, &self.plan);
     }
 

@@ -354,7 +354,7 @@ impl Translator<'_> {
         (self.quick, self.cold) = (false, false);
         self.continue_in(self.exit);
         let (status, held) = (self.builder.block_params(self.exit)[0], self.builder.use_var(self.held));
-        self.rarely(held, |this| _ = this.call_helper(helpers::release as _, &[held], None));
+        self.rarely(held, |this| _ = this.call_helper(helpers::release as _, &[this.surroundings, held], None));
         emit!(self.return_(&[status]));
     }
 

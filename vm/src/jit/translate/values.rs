@@ -34,7 +34,7 @@ impl Translator<'_> {
         let counted = emit!(self.band_imm_u(heads, i64::from(tag::COUNTED)));
         let replace = |this: &mut Self| {
             let address = emit!(this.iadd_imm_u(base, i64::from(offset)));
-            this.call_holding(helpers::store as _, &[address, value.head, value.bits], None);
+            this.call_holding(helpers::store as _, &[this.surroundings, address, value.head, value.bits], None);
         };
         self.either(counted, replace, |this| this.write_value(value, base, offset));
     }
