@@ -27,11 +27,18 @@ pub struct Options {
     pub backend: Backend,
     pub clock: Clock,
     pub language: Settings,
+    /// A step of the clock stops short, with an error, once its pace shows that it would fire more recurring timers.
+    pub timers_in_a_step_max: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { backend: Backend::Jit, clock: Clock::External(0), language: Settings::default() }
+        Self {
+            backend: Backend::Jit,
+            clock: Clock::External(0),
+            language: Settings::default(),
+            timers_in_a_step_max: 1_000_000_000,
+        }
     }
 }
 
@@ -125,7 +132,7 @@ impl Engine {
     /// Moves an external clock forward, firing each timer at its own time.
     pub fn advance_to(&mut self, time: i64) -> Result<(), Error> {
         self.check_move(time)?;
-        self.core.advance_to(time);
+        self.core.advance_to(time, self.options.timers_in_a_step_max);
         self.core.take_faults()
     }
 
@@ -161,7 +168,7 @@ impl Engine {
 
     #[inline(never)]
     pub(crate) fn follow_wall_clock(&mut self) {
-        self.core.advance_to(wall_time().max(self.now()));
+        self.core.advance_to(wall_time().max(self.now()), self.options.timers_in_a_step_max);
     }
 }
 

@@ -74,7 +74,7 @@ impl Watch {
     }
 
     pub fn until(cx: Cx<'_>, time: Option<i64>, role: Role) -> Self {
-        time.map_or(Watch::Idle, |time| Watch::Timer(cx.schedule(time, role.port(0))))
+        time.map_or(Watch::Idle, |time| Watch::Timer(cx.schedule_recurring(time, role.port(0))))
     }
 
     pub fn stop(&mut self, cx: Cx<'_>) {

@@ -6,6 +6,7 @@
 
 mod bucket;
 mod filters;
+mod pace;
 mod queue;
 mod timers;
 
@@ -19,6 +20,7 @@ use tickweir_vm::Row;
 
 use self::bucket::Match;
 pub(crate) use self::filters::{FilterHandle, FilterIndex};
+use self::pace::Pace;
 use self::queue::Queue;
 pub(crate) use self::queue::{Consumers, Lane};
 use self::timers::Due;
@@ -44,6 +46,8 @@ pub(crate) struct Core {
     pub settings: Settings,
     pub filters: RefCell<FilterIndex>,
     pub timers: RefCell<Timers>,
+    /// `None` between steps of the clock, and once a step has been stopped.
+    pace: Cell<Option<Pace>>,
     queue: RefCell<Queue>,
     faults: RefCell<Vec<StatementFault>>,
     /// Variables, named windows, tables and contexts, by their definition's address and their partition's number.
@@ -216,14 +220,21 @@ impl Core {
         self.attention.set(!self.faults.borrow().is_empty());
     }
 
-    pub fn advance_to(&self, time: i64) {
+    pub fn advance_to(&self, time: i64, timers_max: u64) {
         let mut rounds = 0;
         let next_due = || self.timers.borrow().next_due().filter(|due| *due <= time);
         while let Some(due) = next_due().filter(|_| self.now() < time) {
+            if self.pace.get().is_none() {
+                self.pace.set(Some(Pace::new(self.now(), time, timers_max, self.timers.borrow().len())));
+            }
             rounds = if due <= self.now() { rounds + 1 } else { 0 };
             // Timers that keep setting each other for the same instant get their next turn at the end.
             self.jump_to(if rounds < ROUNDS_AT_AN_INSTANT_MAX { due.max(self.now()) } else { time });
+            if self.pace.get().is_none() {
+                return;
+            }
         }
+        self.pace.set(None);
         self.now.set(time);
     }
 

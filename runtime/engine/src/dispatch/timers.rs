@@ -71,6 +71,10 @@ impl Timers {
         true
     }
 
+    pub fn len(&self) -> usize {
+        self.timers.len()
+    }
+
     #[inline]
     pub fn next_due(&self) -> Option<i64> {
         self.by_time.first_key_value().map(|(time, _)| *time)

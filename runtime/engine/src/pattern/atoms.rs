@@ -88,7 +88,7 @@ impl Run<'_> {
     }
 
     fn wait_until(&mut self, id: StateId, due: i64) {
-        self.states[id].memory = Memory::Timer(self.cx.schedule(due, self.port_of(id)));
+        self.states[id].memory = Memory::Timer(self.cx.schedule_recurring(due, self.port_of(id)));
     }
 
     pub(super) fn start_schedule(&mut self, id: StateId, schedule: &Scalar) {
@@ -100,7 +100,7 @@ impl Run<'_> {
         };
         match timetable.next_after(now) {
             Some(due) => {
-                timetable.timer = Some(self.cx.schedule(due, self.port_of(id)));
+                timetable.timer = Some(self.cx.schedule_recurring(due, self.port_of(id)));
                 self.states[id].memory = Memory::Schedule(Box::new(timetable));
             }
             None => self.failed(id),
@@ -114,7 +114,7 @@ impl Run<'_> {
             Memory::Within { .. } => self.failed(id),
             Memory::Schedule(timetable) if stays => {
                 let next = timetable.next_after(self.cx.now());
-                timetable.timer = next.map(|due| self.cx.schedule(due, port));
+                timetable.timer = next.map(|due| self.cx.schedule_recurring(due, port));
                 self.matched(id, so_far, false);
                 if next.is_none() && self.states.is_live(id) {
                     self.failed(id);

@@ -16,7 +16,7 @@ impl Run<'_> {
             cx.fail(Fault::new("the number of matches of `timer:withinmax` is null"));
             return self.failed(id);
         };
-        let timer = cx.schedule(period.after(cx.now()), self.port_of(id));
+        let timer = cx.schedule_recurring(period.after(cx.now()), self.port_of(id));
         self.states[id].memory = Memory::Within { timer, matches_left: matches_left.clamp(0, u32::MAX.into()) as u32 };
         self.start_operand(id, 0);
     }

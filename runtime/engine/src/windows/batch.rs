@@ -138,6 +138,9 @@ impl Window for TimeBatch {
 
     fn expire(&mut self, cx: Cx<'_>, out: &mut Updates) {
         self.due = None;
+        if self.forced {
+            cx.count_recurrence();
+        }
         if self.forced || !self.batches.is_empty() {
             self.batches.release_all(out);
             self.begin(cx.now());

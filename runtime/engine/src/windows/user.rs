@@ -125,6 +125,9 @@ impl Window for Hosted {
 
     fn expire(&mut self, cx: Cx<'_>, out: &mut Updates) {
         self.earliest = cx.now().saturating_add(1);
+        if self.rows.is_empty() {
+            cx.count_recurrence();
+        }
         cx.report(Fault::catch(WHO, || self.policy.expire(cx.now(), &mut self.evicted)));
         self.settle(cx, &mut out.post().leaving);
         out.retract_if_empty();

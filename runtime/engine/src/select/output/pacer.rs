@@ -144,7 +144,7 @@ impl Pacer {
             _ => None,
         };
         self.timer.take().inspect(|timer| cx.cancel(*timer));
-        self.timer = next.map(|time| cx.schedule(time, Port::own(0)));
+        self.timer = next.map(|time| cx.schedule_recurring(time, Port::own(0)));
     }
 
     fn check(&mut self, cx: Cx<'_>, when: &When) -> bool {
