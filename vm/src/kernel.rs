@@ -67,6 +67,13 @@ impl Hash for Kernel {
     }
 }
 
+/// Cranelift takes memory for each register in each block, which comes to a gigabyte at 30,000 ops.
+fn is_huge(program: &Program) -> bool {
+    const NATIVE_SIZE_MAX: usize = 8_192;
+    let sizes = program.sizes;
+    program.ops().len().max((sizes.ints + sizes.floats + sizes.values) as usize) > NATIVE_SIZE_MAX
+}
+
 /// The kernels in use, one for each distinct program.
 #[derive(Default)]
 pub struct Kernels {
@@ -78,10 +85,11 @@ impl Kernels {
         self.known.get_or_insert(Kernel::interpreted(program)).clone()
     }
 
-    /// Compiles to machine code every kernel that is in use and has none yet.
+    /// Compiles to machine code every kernel that is in use and has none yet, unless it is huge.
     pub fn link(&mut self) -> Result<(), LinkError> {
         self.sweep();
-        let pending: Vec<_> = self.known.iter().filter(|kernel| kernel.0.native.get().is_none()).collect();
+        let is_pending = |kernel: &&Kernel| kernel.0.native.get().is_none() && !is_huge(kernel.program());
+        let pending: Vec<_> = self.known.iter().filter(is_pending).collect();
         let natives = jit::compile(pending.iter().map(|kernel| kernel.program()))?;
         for (kernel, native) in pending.iter().zip(natives) {
             kernel.0.native.get_or_init(|| native);

@@ -105,12 +105,10 @@ pub fn concatenate() -> Function {
     // The buffer is kept, so that a result short enough to be inline allocates nothing.
     let buffer = RefCell::new(String::new());
     Function::new("concatenate", move |parts| {
-        let mut text = buffer.borrow_mut();
+        let (parts, mut text) = (parts.iter().filter_map(Value::as_str), buffer.borrow_mut());
+        check_string(parts.clone().map(str::len).sum())?;
         text.clear();
-        for part in parts.iter().filter_map(Value::as_str) {
-            check_string(text.len() + part.len())?;
-            text.push_str(part);
-        }
+        text.extend(parts);
         Ok(text.as_str().into())
     })
 }

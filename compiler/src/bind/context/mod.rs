@@ -19,6 +19,8 @@ use crate::syntax::ast::{self, Name};
 /// A context's expressions are copied into its statements, so its variables are numbered apart from theirs.
 const FIRST_VAR: u32 = 1 << 30;
 
+const PREALLOCATED_MAX: usize = 1 << 20;
+
 /// The context being bound.
 struct Draft {
     nested: bool,
@@ -82,6 +84,14 @@ fn include_initiating_tags(levels: &mut [ContextLevel]) {
     }
 }
 
+fn opened_at_once(level: &ContextLevel) -> usize {
+    match &level.kind {
+        ContextKind::Hashed { preallocated } => *preallocated as usize,
+        ContextKind::Categories(labels) => labels.len(),
+        ContextKind::Keyed { .. } | ContextKind::Temporal { .. } => 1,
+    }
+}
+
 fn is_plainly_keyed(level: &ContextLevel) -> bool {
     matches!(level.kind, ContextKind::Keyed { initiated: false })
         && matches!(level.end, None | Some(Boundary::After(_) | Boundary::Cron(_)))
@@ -99,6 +109,9 @@ impl<'a> Binder<'a> {
             ensure(!repeated, level.span, "the context already has a level of this name")?;
             let level = self.context_level(&mut draft, *level, tree)?;
             draft.levels.push(level);
+            if draft.levels.iter().map(opened_at_once).fold(1, usize::saturating_mul) > PREALLOCATED_MAX {
+                return refuse(name.span, format!("at most {PREALLOCATED_MAX} partitions can be preallocated"));
+            }
         }
         include_initiating_tags(&mut draft.levels);
         self.statement.context = None;

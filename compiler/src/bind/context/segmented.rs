@@ -13,8 +13,6 @@ use crate::plan::{Boundary, BoundaryEvent, COMMON_PROPERTIES, ContextKind, Guard
 use crate::syntax::ast::{self, Name};
 use crate::{Diagnostic, Span};
 
-const PREALLOCATED_MAX: i64 = 1 << 20;
-
 impl Segment {
     /// What its events must meet besides their keys. `first` is the first property of the level's kind.
     pub(super) fn condition(&self, first: &Expr) -> Option<Expr> {
@@ -87,8 +85,6 @@ impl<'a> Binder<'a> {
         let buckets = self.integer(&Scope::default(), granularity)?;
         let buckets = self.constant(&buckets, span, "the granularity")?.as_i64().unwrap_or(0);
         ensure((1..=i32::MAX.into()).contains(&buckets), span, "the granularity is a positive int")?;
-        let too_many = format!("at most {PREALLOCATED_MAX} partitions can be preallocated");
-        ensure(!preallocate || buckets <= PREALLOCATED_MAX, span, &too_many)?;
         draft.add_built_in("bucket", Type::Long);
         for item in items {
             let subject = self.context_subject(&item.source.filter, item.source.tag)?;
@@ -100,7 +96,7 @@ impl<'a> Binder<'a> {
             draft.add_segment(segment, item.source.filter.name.span)?;
         }
         Ok(match preallocate {
-            true => (ContextKind::Hashed { preallocated: buckets as u32 }, None),
+            true => (ContextKind::Hashed { preallocated: buckets.try_into().unwrap_or(u32::MAX) }, None),
             false => {
                 let start = self.segment_starts(draft, items.iter().map(|item| &item.source))?;
                 (ContextKind::Hashed { preallocated: 0 }, Some(start))
