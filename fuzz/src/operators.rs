@@ -30,6 +30,7 @@ operators! {
     PrunedWindow: None Length Time LengthBatch TimeBatch;
     Shortcut: Latest Scan;
     Keyed: Table Latest;
+    Partitions: OfContext OfWindow;
     Origin: Filter Pattern Window;
     PatternOperator: Filter Interval At Schedule Every FollowedBy And Or Not Within While Repeat;
     Source: Nothing Input Store Join;
@@ -43,7 +44,7 @@ operators! {
 }
 
 /// Those that a plan has or lacks, and that are no variant of anything.
-const SHORTCUTS: &[&str] = &["Funnel", "InPlace", "Pruned::partition_key"];
+const SHORTCUTS: &[&str] = &["Funnel", "InPlace"];
 
 pub(crate) fn of(statement: &Statement) -> Vec<&'static str> {
     let mut names = vec![statement.body.name()];
@@ -61,7 +62,7 @@ pub(crate) fn of(statement: &Statement) -> Vec<&'static str> {
         Body::Pruned(pruned) => {
             names.push(pruned.window.name());
             names.extend(pruned.beside.as_ref().map(|beside| beside.rows.name()));
-            names.extend(pruned.partition_key.as_ref().map(|_| "Pruned::partition_key"));
+            names.extend(pruned.partitions.as_ref().map(|(partitions, _)| partitions.name()));
         }
         Body::Trigger(trigger) => {
             names.push(trigger.action.name());

@@ -4,6 +4,7 @@ use tickweir_vm::accumulators::Leaving;
 use tickweir_vm::bytecode::Area;
 use tickweir_vm::{Column, RowType, Type};
 
+use super::access::Split;
 use super::input::{From, Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::scope::Stream;
@@ -114,10 +115,13 @@ impl<'a> Binder<'a> {
             let candidates =
                 froms.iter().enumerate().filter(|(_, from)| !joined.contains(&from.var)).map(|(stream, from)| {
                     let ready = unchecked.iter().filter(|term| is_ready(term, from.var)).chain(own_conditions(from));
-                    (stream, self.split(from.var, &ready.cloned().collect::<Vec<_>>(), |_| true))
+                    (stream, ready.cloned().collect::<Vec<_>>())
                 });
-            let (stream, split) =
-                candidates.rev().max_by_key(|(_, split)| split.selectivity()).expect("a stream is left");
+            // The order of the streams is that of the results, so it must not depend on whether indexes are used.
+            let selectivity =
+                |(stream, ready): &(usize, Vec<_>)| Split::new(froms[*stream].var, ready, |_| true).selectivity();
+            let (stream, ready) = candidates.rev().max_by_key(selectivity).expect("a stream is left");
+            let split = self.split(froms[stream].var, &ready, |_| true);
             unchecked.retain(|term| !is_ready(term, froms[stream].var));
             joined.push(froms[stream].var);
             let lookup = self.lookup(split, &froms[stream].stream.row, &in_tuple(froms));

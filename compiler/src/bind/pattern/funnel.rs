@@ -17,7 +17,9 @@ struct Outline {
 
 impl Binder<'_> {
     pub(super) fn funnel(&mut self, draft: &Draft) -> Option<Funnel> {
-        (self.compiler.settings.optimise && !self.statement.directives.audited).then_some(())?;
+        // A stage takes events that no match waits for, which `@Drop` would keep from other statements.
+        let directives = &self.statement.directives;
+        (self.compiler.settings.optimise && !directives.audited && !directives.drops).then_some(())?;
         let (nodes, root) = (&draft.nodes[..], draft.nodes.len() as u32 - 1);
         let steps = match &nodes[root as usize] {
             PatternNode { operator: PatternOperator::FollowedBy(limits), operands, .. } if limits.is_empty() => {

@@ -97,6 +97,8 @@ impl Binder<'_> {
         let view = of_each_group.or(stream.view.as_ref().filter(|_| !is_projection));
         let window = pruned_window(view).ok_or("its window keeps whole rows")?;
         let batched = window.is_batch();
+        let has_scale = |key: &super::grouping::GroupKey| key.value.ty == tickweir_vm::Type::Decimal;
+        require(!clauses.keys.iter().any(has_scale), "a group's rows may spell its decimal key differently")?;
         let remembers = clauses.aggregates.iter().any(|aggregate| aggregate.function.remembers);
         require(window == PrunedWindow::None || !remembers, "an aggregate remembers rows that have left")?;
         let self_contained = clauses.aggregates.iter().all(|aggregate| !aggregate.function.spans_groups);
