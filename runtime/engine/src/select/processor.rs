@@ -161,9 +161,9 @@ impl Pass<'_> {
             }
         }
         self.cx.site.leaving.set(false);
-        // A window's forced update, or a unidirectional row without partners, still gives the overall result.
+        // A window's forced update still gives the overall result.
         let is_forced = delta.is_empty() && (self.filtered || self.plan.filter.is_none());
-        if (is_forced || aggregation.starts_anew) && self.plan.is_one_row() {
+        if is_forced && self.plan.is_one_row() {
             self.state.levels[0].touch(0).changed = true;
         }
     }

@@ -150,8 +150,7 @@ impl Throttle {
         admitted.entering.extend(delta.entering.iter().filter(|row| pass.admits(row)).cloned());
         admitted.leaving.extend(delta.leaving.iter().filter(|row| remembered || pass.admits(row)).cloned());
         pass.filtered = true;
-        let refused = admitted.is_empty() && !aggregation.is_some_and(|aggregation| aggregation.starts_anew);
-        let due = if refused { Due::Nothing } else { self.take_admitted(pass, &admitted, out) };
+        let due = if admitted.is_empty() { Due::Nothing } else { self.take_admitted(pass, &admitted, out) };
         admitted.clear();
         self.admitted = admitted;
         due
