@@ -80,6 +80,13 @@ impl<'a> Binder<'a> {
         {
             return Ok(Expr::call(operators::member_of(constants), vec![operands[0].clone()], Type::Bool));
         }
+        // `< any` and its kin pass over nulls in a list, as they do in an array.
+        if !all
+            && !matches!(test, Test::Equal | Test::NotEqual)
+            && let Some((ty, items)) = Expr::unify(&members).filter(|(ty, _)| ty.is_numeric() || *ty == Type::String)
+        {
+            return among(test, all, &value, &Expr::list(items, Type::array_of(ty)), span);
+        }
         self.sharing(value, |_, value| {
             let tests = members.iter().map(|member| match &member.ty {
                 Type::Array(_) | Type::Collection(_) | Type::Map => among(test, all, value, member, span),
