@@ -13,7 +13,7 @@ import java.util.*;
 public final class EsperPeer {
     private static final List<String> failures = new ArrayList<>();
     private final Configuration config = new Configuration();
-    private final EPRuntime runtime;
+    private EPRuntime runtime;
     /** By id, oldest first. */
     private final Map<String, EPCompiled> modules = new LinkedHashMap<>();
     private JsonArray batches;
@@ -29,6 +29,10 @@ public final class EsperPeer {
         config.getRuntime().getThreading().setInternalTimerEnabled(false);
         config.getRuntime().getExceptionHandling().addClass(KeepFailures.class);
         config.getCompiler().getByteCode().setThreadPoolCompilerNumThreads(0);
+        startRuntime();
+    }
+
+    private void startRuntime() {
         runtime = EPRuntimeProvider.getDefaultRuntime(config);
         runtime.getEventService().advanceTime(0);
     }
@@ -91,15 +95,14 @@ public final class EsperPeer {
         modules.put(id, module);
     }
 
-    /** Esper throws as it stops some patterns. If only the schemas are to remain, a new runtime does as well. */
+    /** Esper fails to stop some patterns. If only the schemas are to remain, a new runtime does as well. */
     private void undeploy(String id) throws Exception {
-        try {
-            runtime.getDeploymentService().undeploy(id);
-            modules.remove(id);
-        } catch (RuntimeException failure) {
-            if (!modules.keySet().equals(Set.of("schemas", id))) throw failure;
-            modules.remove(id);
-            runtime.initialize();
+        runtime.getDeploymentService().undeploy(id);
+        modules.remove(id);
+        if (!failures.isEmpty() && modules.size() == 1) {
+            failures.clear();
+            runtime.destroy();
+            startRuntime();
             deploy("schemas", modules.get("schemas"));
         }
     }

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tickweir_cli::step::Answer;
 
-use crate::program::{Program, Step};
+use crate::program::Program;
 use crate::recompute;
 use crate::run::{Outcome, Way, run};
 
@@ -61,7 +61,7 @@ impl Failure {
     fn between(
         comparison: Comparison,
         (expected, got): (&[Outcome], &[Outcome]),
-        same: impl Fn(&Outcome, &Outcome) -> bool,
+        mut same: impl FnMut(&Outcome, &Outcome) -> bool,
     ) -> Option<Self> {
         let step = expected.iter().zip(got).position(|(expected, got)| !same(expected, got))?;
         Some(Self::new(comparison, &expected[..=step], crate::case::lines_of(&got[step].to_answer())))
@@ -87,15 +87,17 @@ pub(crate) fn catching_panics(check: impl FnOnce() -> Verdict) -> Verdict {
 /// Optimisation must not change rows. It may change which faults are reported, and when: an index spares rows a
 /// condition that would fail on them, and computes its keys as a module is deployed.
 fn compare_optimisation(program: &Program, plain: &[Outcome], optimised: &[Outcome]) -> Option<Failure> {
-    let is_deployed =
-        |(step, outcome): &(&Step, &Outcome)| !matches!(step, Step::Deploy { .. }) || outcome.error.is_none();
-    let sound = |outcomes| program.steps.iter().zip(outcomes).take_while(is_deployed).count();
     let has_context = program.statements().any(|statement| statement.epl.contains("context "));
-    let same = |a: &Outcome, b: &Outcome| a.has_same_rows(b, !has_context);
-    Failure::between(Comparison::Optimisation, (&plain[..sound(plain).min(sound(optimised))], optimised), same)
+    // A batch window shows the rows that wait, and only the pruned one knows by then which of them fault.
+    let mut is_in_step = true;
+    let same = |a: &Outcome, b: &Outcome| {
+        is_in_step &= a.error.is_some() == b.error.is_some();
+        a.has_same_batches(b, !has_context) && (!is_in_step || a.lists_same_rows(b))
+    };
+    Failure::between(Comparison::Optimisation, (plain, optimised), same)
 }
 
-/// The slowest way comes last, so that shrinking seldom needs it.
+/// Machine code is slowest to make and comes last, so that shrinking seldom needs it.
 fn compare_own_ways(program: &Program, with_jit: bool) -> Result<Verdict, String> {
     let schemas = program.schemas().text();
     let plain = run(program, &schemas, Way::PLAIN)?;

@@ -17,6 +17,8 @@ const BOUND: f64 = 1e-12;
 const SQUARABLE: std::ops::Range<f64> = 1e-140..1e150;
 const SUMMABLE: f64 = 1e300;
 
+const MOMENTS: [&str; 4] = ["total", "mean", "distance", "deviation"];
+
 /// An error has the position of its step.
 pub(crate) fn check(outcomes: &[Outcome]) -> Result<(), (usize, String)> {
     let mut groups = HashMap::<Value, Vec<Value>>::new();
@@ -52,12 +54,13 @@ fn is_right(aggregate: &str, got: &Value, values: &[Value]) -> bool {
     let count = |count: usize| *got == Value::from(count as i64);
     let extreme = |extreme: Option<&Value>| got == extreme.unwrap_or(&Value::NULL);
     match aggregate {
-        "key1" => true,
         "n" => count(values.len()),
         "kinds" => count(values.iter().enumerate().filter(|(at, value)| !values[..*at].contains(value)).count()),
         "least" => extreme(values.iter().min_by(|a, b| a.compare(b))),
         "greatest" => extreme(values.iter().max_by(|a, b| a.compare(b))),
         "middle" => is_median(got, values),
+        // The key, or a column whose name was lost in shrinking.
+        _ if !MOMENTS.contains(&aggregate) => true,
         _ if values.is_empty() || (aggregate == "deviation" && values.len() == 1) => got.is_null(),
         _ => match values.iter().map(exact).collect::<Option<Vec<_>>>() {
             Some(exact) => is_moment(aggregate, got, &exact),
@@ -89,7 +92,7 @@ fn is_moment(aggregate: &str, got: &Value, values: &[Exact]) -> bool {
         "distance" => rounded(&(distances().sum::<Exact>() / count(0))),
         "deviation" if !SQUARABLE.contains(&magnitude) && !magnitude.is_zero() => return true,
         "deviation" => rounded(&(distances().map(|distance| &distance * &distance).sum::<Exact>() / count(1))).sqrt(),
-        _ => unreachable!("`{aggregate}` is not an aggregate that is recomputed"),
+        _ => unreachable!("`{aggregate}` is not a moment"),
     };
     is_near(got, expected, magnitude)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Batch {
     pub leaving: Vec<Row>,
 }
 
-/// An outcome for each step, or the compiler's reason for refusing the program.
+/// An outcome for each step, up to a module that faults as it starts; or the compiler's reason for refusing the program.
 pub(crate) fn run(program: &Program, schemas: &str, way: Way) -> Result<Vec<Outcome>, String> {
     let language = Settings { optimise: way.optimise, ..program.settings };
     let mut engine = Engine::with_options(Options { backend: way.backend, language, ..Options::default() });
@@ -41,12 +41,20 @@ pub(crate) fn run(program: &Program, schemas: &str, way: Way) -> Result<Vec<Outc
     let mut runner =
         Runner { engine, deployed: Vec::new(), batches: Rc::default(), keeps_results: program.keeps_results };
     runner.engine.deploy(schemas).expect("the schemas are sound");
-    let outcome = |step| match runner.apply(step) {
-        Ok(rows) => Ok(Outcome { batches: runner.batches.take(), rows, error: None }),
-        Err(Error::Compile(error)) => Err(error.diagnostics[0].message.clone()),
-        Err(error) => Ok(Outcome { batches: runner.batches.take(), rows: None, error: Some(error) }),
-    };
-    program.steps.iter().map(outcome).collect()
+    let mut outcomes = Vec::new();
+    for step in &program.steps {
+        let (rows, error) = match runner.apply(step) {
+            Ok(rows) => (rows, None),
+            Err(Error::Compile(error)) => return Err(error.diagnostics[0].message.clone()),
+            Err(error) => (None, Some(error)),
+        };
+        let lacks_module = error.is_some() && matches!(step, Step::Deploy { .. });
+        outcomes.push(Outcome { batches: runner.batches.take(), rows, error });
+        if lacks_module {
+            break;
+        }
+    }
+    Ok(outcomes)
 }
 
 struct Runner {
@@ -106,11 +114,18 @@ impl Runner {
 impl Outcome {
     pub fn is_identical(&self, other: &Self) -> bool {
         let message = |outcome: &Self| outcome.error.as_ref().map(Error::to_string);
-        self.has_same_rows(other, true) && message(self) == message(other)
+        self.has_same_batches(other, true) && self.lists_same_rows(other) && message(self) == message(other)
     }
 
-    /// Iteration and queries give no rows if they fail.
-    pub fn has_same_rows(&self, other: &Self, statements_in_order: bool) -> bool {
+    fn listed(&self) -> &[Row] {
+        self.rows.as_deref().unwrap_or_default()
+    }
+
+    pub fn lists_same_rows(&self, other: &Self) -> bool {
+        same_rows(self.listed(), other.listed())
+    }
+
+    pub fn has_same_batches(&self, other: &Self, statements_in_order: bool) -> bool {
         let same_batch = |a: &&Batch, b: &&Batch| {
             a.statement == b.statement && same_rows(&a.entering, &b.entering) && same_rows(&a.leaving, &b.leaving)
         };
@@ -119,11 +134,11 @@ impl Outcome {
             batches.sort_by_key(|batch| (!statements_in_order).then_some(&batch.statement));
             batches
         });
-        pairwise(&ours, &theirs, same_batch) && self.rows.iter().zip(&other.rows).all(|(a, b)| same_rows(a, b))
+        pairwise(&ours, &theirs, same_batch)
     }
 
     pub fn has_rows(&self) -> bool {
-        self.batches.iter().any(|batch| !batch.entering.is_empty()) || self.rows.iter().any(|rows| !rows.is_empty())
+        self.batches.iter().any(|batch| !batch.entering.is_empty()) || !self.listed().is_empty()
     }
 }
 
