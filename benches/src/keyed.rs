@@ -73,10 +73,14 @@ impl Keyed {
         Ok(Self { engine, ids: 0..0, random: fastrand::Rng::with_seed(1) })
     }
 
+    /// Visits each new key once too, since some state is made on first use.
     pub fn open(&mut self, keys: u32) -> Result<(), Error> {
         let first = self.ids.end;
         self.ids.end += i64::from(keys);
-        (first..self.ids.end).try_for_each(|id| self.engine.send(&Open { id, level: 1 }))
+        (first..self.ids.end).try_for_each(|id| {
+            self.engine.send(&Open { id, level: 1 })?;
+            self.engine.send(&Visit { id, level: 0 })
+        })
     }
 
     /// Visits live keys at random.

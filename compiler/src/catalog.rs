@@ -59,6 +59,8 @@ pub struct IndexedColumns {
     pub store: Rc<Definition>,
     /// As they are written, with their kinds.
     pub columns: Vec<String>,
+    pub hashed: Vec<u32>,
+    pub ordered: Vec<u32>,
     /// The slots whose values are unique together; none if the index is not unique.
     pub unique: Vec<u32>,
 }

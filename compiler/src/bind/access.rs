@@ -51,6 +51,14 @@ impl Split {
         if let [only] = &values[..] { Some(only.clone()) } else { None }
     }
 
+    /// Whether an index on these columns could be searched.
+    pub fn fits(&self, hashed: &[u32], ordered: &[u32]) -> bool {
+        let is_column = |part: &Expr, column: &u32| part.column_of(self.subject) == Some(*column);
+        hashed.len() + ordered.len() > 0
+            && hashed.iter().all(|column| self.keys.iter().any(|(part, _)| is_column(part, column)))
+            && ordered.iter().all(|column| self.ranges.iter().any(|range| is_column(&range.part, column)))
+    }
+
     /// How many values the key may have.
     pub fn alternatives(&self) -> usize {
         self.keys.iter().map(|(_, values)| values.len()).max().unwrap_or(1)

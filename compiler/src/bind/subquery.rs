@@ -13,8 +13,9 @@ use super::input::{Rows, in_slots};
 use super::results::{Clauses, Sources};
 use super::{Binder, Bound, Scope, ensure, refuse};
 use crate::Span;
+use crate::catalog::Kind;
 use crate::ir::{Expr, Node, Var};
-use crate::plan::{Answer, Reader, Request, Subquery, SubquerySource};
+use crate::plan::{Answer, NullWhen, Reader, Request, Subquery, SubquerySource};
 use crate::syntax::ast::{self, ExprKind};
 
 /// A planned subquery, ready to be asked.
@@ -141,6 +142,8 @@ impl<'a> Binder<'a> {
             .as_ref()
             .is_some_and(|filter| filter.free_vars().iter().any(|var| *var != from.var) || !filter.is_pure());
         let running = clauses.per_group && (!correlated || !from.retains) && matches!(source, SubquerySource::Input(_));
+        let null_when =
+            self.null_when(source, &Split::new(from.var, &[&conditions, clauses.filter.as_slice()].concat(), |_| true));
         let lookup = (!running).then(|| {
             // What the lookup finds decides between a null and an empty collection, so it takes only what Esper's does.
             let is_indexable = |term: &Expr| Split::new(from.var, from_ref(term), |_| true).selectivity() > 0;
@@ -153,7 +156,7 @@ impl<'a> Binder<'a> {
             self.lookup(split, &from.stream.row, &in_other)
         });
         let results = self.results(select, &sources, &clauses)?;
-        self.statement.subqueries.push(Subquery { source, lookup, results });
+        self.statement.subqueries.push(Subquery { source, lookup, results, null_when });
         let gives = match select.items {
             _ if matches.is_some() => Gives::Matches,
             [ast::SelectItem { expr, alias: None, .. }] if expr.is_wildcard() => Gives::Event,
@@ -163,6 +166,16 @@ impl<'a> Binder<'a> {
         };
         let arguments = outer.into_iter().map(|var| Expr::var(var, Type::Object)).collect();
         Ok(Asking { index, arguments, row: clauses.result.ty, gives })
+    }
+
+    /// Esper makes no index for a subquery on a table, and its search by the key or a declared index never gives null.
+    fn null_when(&self, source: SubquerySource, split: &Split) -> NullWhen {
+        let SubquerySource::Store(store) = source else { return NullWhen::NoRowIsFound };
+        let definition = &self.statement.uses[store.0];
+        let Kind::Table(table) = &definition.kind else { return NullWhen::NoRowIsFound };
+        let is_indexed = split.fits(&table.primary_key, &[])
+            || self.indexes_on(definition).any(|index| split.fits(&index.hashed, &index.ordered));
+        if is_indexed { NullWhen::Never } else { NullWhen::NoRowIsStored }
     }
 }
 

@@ -172,6 +172,15 @@ pub struct Subquery {
     /// Finds the rows to run `results` over. Without it, `results` are kept up to date as rows come and go.
     pub lookup: Option<Lookup>,
     pub results: Results,
+    pub null_when: NullWhen,
+}
+
+/// When a list of no results is null, and not empty.
+#[derive(Clone, Copy)]
+pub enum NullWhen {
+    NoRowIsFound,
+    NoRowIsStored,
+    Never,
 }
 
 #[derive(Clone, Copy)]

@@ -2,10 +2,8 @@
 
 use std::str::FromStr;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use tickweir::Decimal;
+use tickweir_vm::intrinsics::date_format::iso_instant;
 
 const NANOS_PER_MILLI: i64 = 1_000_000;
 
@@ -21,8 +19,7 @@ impl Time {
     pub fn from_iso(text: &str) -> Option<Self> {
         // The library would also take digits with no dashes, which here are a number.
         text.get(4..5).filter(|separator| *separator == "-")?;
-        let civil = || Offset::UTC.to_timestamp(text.trim_end_matches(" UTC").parse::<DateTime>().ok()?).ok();
-        Self::from_nanos(text.parse::<Timestamp>().ok().or_else(civil)?.as_nanosecond())
+        Self::from_nanos(iso_instant(text.trim_end_matches(" UTC"))?.as_nanosecond())
     }
 
     fn from_nanos(nanos: i128) -> Option<Self> {

@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 
 use smallvec::SmallVec;
-use tickweir_compiler::plan::{self, Answer, SubquerySource};
+use tickweir_compiler::plan::{self, Answer, NullWhen, SubquerySource};
 use tickweir_vm::{Row, Value};
 
 use crate::collections::{IndexHandle, RowSet};
@@ -67,8 +67,16 @@ impl Subquery {
         match answer {
             Answer::Exists => (!results.is_empty()).into(),
             Answer::One => results.pop().filter(|_| results.is_empty()).into(),
-            Answer::All if results.is_empty() && !had_rows => Value::NULL,
+            Answer::All if results.is_empty() && self.is_null(cx, had_rows) => Value::NULL,
             Answer::All => results.into_iter().map(Value::from).collect(),
+        }
+    }
+
+    fn is_null(&self, cx: Cx<'_>, had_rows: bool) -> bool {
+        match self.plan(cx).null_when {
+            NullWhen::NoRowIsFound => !had_rows,
+            NullWhen::NoRowIsStored => self.row_set(cx).borrow().iter().next().is_none(),
+            NullWhen::Never => false,
         }
     }
 

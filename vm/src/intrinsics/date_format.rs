@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
 use super::calendar::{Field, HOUR, MINUTE, saturday_of, with_date};
 use super::matching::with_pattern;
 use crate::{Fault, Function, Value};
@@ -55,13 +58,16 @@ pub fn parse() -> Function {
     })
 }
 
-/// Reads ISO 8601. A time without an offset is in UTC.
+/// An ISO 8601 date or time. One without an offset is in UTC.
+pub fn iso_instant(text: &str) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse().ok()?).ok())
+}
+
 pub fn parse_iso() -> Function {
     Function::new("parse_iso", |operands| {
         let text = operands[0].as_str().unwrap_or_default();
-        let spellings = ["", "Z", "T00:00Z"].into_iter();
-        let instant = spellings.map(|ending| [text, ending].concat().parse::<jiff::Timestamp>()).find_map(Result::ok);
-        Ok(instant.ok_or_else(|| Fault::new(format!("{text:?} is no ISO 8601 date")))?.as_millisecond().into())
+        let instant = iso_instant(text).ok_or_else(|| Fault::new(format!("{text:?} is no ISO 8601 date")))?;
+        Ok(instant.as_millisecond().into())
     })
 }
 

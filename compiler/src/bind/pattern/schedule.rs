@@ -1,8 +1,6 @@
 //! The parameters of `timer:schedule`, whether named one by one or written as ISO 8601 text.
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
+use tickweir_vm::intrinsics::date_format::iso_instant;
 use tickweir_vm::{Fault, Function, Period, Type, Value};
 
 use crate::Span;
@@ -95,10 +93,8 @@ fn parse_schedule(text: &str) -> Option<Value> {
     Some(vec![repetitions.into(), date.into(), period.into()].into())
 }
 
-/// Without an offset, it is in UTC.
 fn parse_date(text: &str) -> Option<i64> {
-    let without_offset = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    text.parse::<Timestamp>().ok().or_else(without_offset).map(Timestamp::as_millisecond)
+    Some(iso_instant(text)?.as_millisecond())
 }
 
 fn parse_period(text: &str) -> Option<Period> {

@@ -39,8 +39,10 @@ impl<'a> Binder<'a> {
         let qualified = self.arena.name(&format!("{} on {}", tree.name.text, tree.on.text), span);
         let clash = self.compiler.catalog.named(Namespace::Index, qualified.text).next().is_some();
         ensure(!clash, span, "there is already an index of this name")?;
-        let unique = key.iter().filter(|_| tree.unique).filter_map(|column| column.column_of(var)).collect();
-        let indexed = IndexedColumns { store: definition.clone(), columns: spelled(tree), unique };
+        let [hashed, ordered] =
+            [&key, &ranges].map(|parts| parts.iter().filter_map(|part| part.column_of(var)).collect::<Vec<_>>());
+        let unique = if tree.unique { hashed.clone() } else { Vec::new() };
+        let indexed = IndexedColumns { store: definition.clone(), columns: spelled(tree), hashed, ordered, unique };
         let is_same = |other: &IndexedColumns| other.columns == indexed.columns && other.unique == indexed.unique;
         ensure(!self.indexes_on(&definition).any(is_same), span, "these columns already have an index")?;
         self.define(qualified, Kind::Index(indexed))?;
