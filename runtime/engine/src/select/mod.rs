@@ -118,6 +118,12 @@ impl Select {
         }
     }
 
+    /// Whether its stream has one batch window, and not one for each group.
+    fn reads_batches(&self, cx: Cx<'_>) -> bool {
+        let Source::Input(input) = self.plan.source else { return false };
+        cx.plan().inputs[input.0 as usize].view.as_ref().is_some_and(|view| view.batches() && view.is_in_order())
+    }
+
     /// The rows that the source holds now.
     fn source_rows(&self, cx: Cx<'_>) -> Vec<Row> {
         match &self.plan.source {
@@ -162,7 +168,16 @@ impl Operator for Select {
             self.has_gathered = true;
             return self.gathered.append(delta);
         }
-        let due = self.stages.take(cx, &self.plan, delta);
+        let due = match self.stages.take(cx, &self.plan, delta) {
+            // The window has let go of the batch that made the snapshot due, and shows only the rows that wait.
+            Due::Snapshot { forced } if self.reads_batches(cx) => {
+                let rows = self.stages.processor.current(cx, &self.plan.results, Some(&delta.entering), &[]);
+                self.stages.batch.entering.extend(rows);
+                self.stages.forced |= forced;
+                Due::Nothing
+            }
+            due => due,
+        };
         self.give(cx, due);
     }
 
