@@ -82,7 +82,12 @@ impl Split {
         let Some(pairs) = terms.iter().map(oriented).collect::<Option<Vec<_>>>() else { return false };
         let Some((part, _)) = pairs.first().cloned() else { return false };
         let fits = |(known, values): &(Expr, Vec<Expr>)| *known != part && (values.len() == 1 || pairs.len() == 1);
-        let usable = pairs.iter().all(|(other, _)| *other == part) && self.keys.iter().all(fits);
+        // All the values are computed at once, so one that faults would hide the rows that an earlier one finds.
+        let mut may_fault =
+            |step: &Expr| step.can_fault() && matches!(*step.node, Node::Call { .. } | Node::Arithmetic(..));
+        let usable = pairs.iter().all(|(other, _)| *other == part)
+            && self.keys.iter().all(fits)
+            && !pairs[1..].iter().any(|(_, value)| value.any(&mut may_fault));
         if usable {
             self.keys.push((part, pairs.into_iter().map(|(_, value)| value).collect()));
         }
