@@ -4,6 +4,7 @@ mod cases;
 mod command;
 mod docs;
 mod input;
+mod limits;
 mod shell;
 
 use std::path::Path;
