@@ -133,7 +133,12 @@ impl Spill {
             (true, _, _) | (_, true, true) => return inexact(f64::NAN),
             (_, true, _) => return inexact(f64::INFINITY),
             (_, _, true) => return inexact(f64::NEG_INFINITY),
-            _ if !self.huge.0.is_empty() => return inexact(self.huge.estimate() * SCALE),
+            _ if !self.huge.0.is_empty() => {
+                // What has rejoined the ordinary sum may be nearly as large.
+                let mut all = self.huge.clone();
+                self.ordinary.0.iter().for_each(|part| all.add(part / SCALE));
+                return inexact(all.estimate() * SCALE);
+            }
             _ => {}
         }
         let pair = Pair { high: self.ordinary.take_estimate(), low: self.ordinary.take_estimate() };
@@ -200,5 +205,12 @@ mod tests {
         assert_eq!(sum.value(), f64::MAX);
         sum.remove(f64::MAX);
         assert_eq!(sum.value(), 0.5);
+    }
+
+    #[test]
+    fn a_huge_sum_counts_the_large_values_before_it() {
+        let mut sum = ExactSum::default();
+        [0.1, 1e-30, 8e294, 2e295].into_iter().for_each(|x| sum.add(x));
+        assert_eq!(sum.value(), 8e294 + 2e295);
     }
 }
