@@ -216,7 +216,11 @@ impl Expr {
     pub fn substitute(&self, placement: &Placement) -> Expr {
         self.rewrite(&mut |part| {
             let found = placement.iter().find(|(var, _)| *part.node == Node::Var(*var));
-            found.map(|(_, place)| Expr { ty: part.ty.clone(), node: place.node.clone() })
+            found.map(|(_, place)| match part.ty {
+                // A number must still be boxed as its own type.
+                Type::Object => place.convert(&part.ty),
+                _ => Expr { ty: part.ty.clone(), node: place.node.clone() },
+            })
         })
     }
 }

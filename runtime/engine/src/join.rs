@@ -85,11 +85,18 @@ impl Joiner {
     /// Leaving rows join what was there before the turn, and entering rows what is there after it.
     pub fn settle(&mut self, cx: Cx<'_>, plan: &Join, mut then: impl FnMut(&Delta)) {
         let mut tuples = std::mem::take(&mut self.tuples);
+        let several_change = self.sources.iter().filter(|stream| !self.changes[**stream].is_empty()).count() > 1;
+        // A row that leaves as it enters must take back the tuples that it brings, so it joins what is there after.
+        let mut fleeting = Vec::new();
         for &stream in self.sources.iter().filter(|_| self.withdraws) {
-            self.changes[stream]
-                .leaving
-                .iter()
-                .for_each(|row| Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.leaving));
+            let may_be_fleeting = several_change && matches!(plan.streams[stream], JoinStream::Kept(_));
+            for row in &self.changes[stream].leaving {
+                if may_be_fleeting && self.rows[stream].borrow().number_of(row).is_none() {
+                    fleeting.push((stream, row));
+                } else {
+                    Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.leaving);
+                }
+            }
         }
         for ((rows, change), stream) in self.rows.iter_mut().zip(&self.changes).zip(&plan.streams) {
             if matches!(stream, JoinStream::Kept(_) | JoinStream::Passing(_)) {
@@ -102,7 +109,10 @@ impl Joiner {
                 .iter()
                 .for_each(|row| Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.entering));
         }
-        if self.sources.iter().filter(|stream| !self.changes[**stream].is_empty()).count() > 1 {
+        for (stream, row) in fleeting {
+            Search { cx, plan, joiner: self }.tuples_with(stream, row, &mut tuples.leaving);
+        }
+        if several_change {
             drop_repeats(&mut tuples.entering);
             drop_repeats(&mut tuples.leaving);
         }

@@ -123,12 +123,17 @@ impl Cx<'_> {
         !self.site.deployed.listeners.0.borrow().is_empty()
     }
 
-    /// A listener's panic is reported as the statement's fault, so that it cannot leave an event half processed.
     #[inline(always)]
     pub(crate) fn notify(self, entering: &[Row], leaving: &[Row]) {
         if self.site.partition.is_some() && self.core.gathered.is_open() {
             return self.core.gathered.add(self, entering, leaving);
         }
+        self.call_listeners(entering, leaving);
+    }
+
+    /// A listener's panic is reported as the statement's fault, so that it cannot leave an event half processed.
+    #[inline(always)]
+    pub(crate) fn call_listeners(self, entering: &[Row], leaving: &[Row]) {
         for (_, listener) in self.site.deployed.listeners.0.borrow_mut().as_mut_slice() {
             self.report(Fault::catch("a listener", || listener(&Batch { entering, leaving, cx: self })));
         }

@@ -37,17 +37,18 @@ impl Cx<'_> {
         }
     }
 
+    /// These batches are not gathered with those of other partitions, which would merge them again.
     fn notify_apart(self, batching: &Batching, entering: &[Row], leaving: &[Row]) {
         let Batching::Grouped(key) = batching else {
-            entering.chunks(1).for_each(|row| self.notify(row, &[]));
-            return leaving.chunks(1).for_each(|row| self.notify(&[], row));
+            entering.chunks(1).for_each(|row| self.call_listeners(row, &[]));
+            return leaving.chunks(1).for_each(|row| self.call_listeners(&[], row));
         };
         let mut batches = IndexMap::<Option<OwnedKey>, Delta>::new();
         for (row, enters) in entering.iter().map(|row| (row, true)).chain(leaving.iter().map(|row| (row, false))) {
             let batch = batches.entry(self.with_key(key, row, &[], |key| key.to_owned())).or_default();
             if enters { &mut batch.entering } else { &mut batch.leaving }.push(row.clone());
         }
-        batches.values().for_each(|batch| self.notify(&batch.entering, &batch.leaving));
+        batches.values().for_each(|batch| self.call_listeners(&batch.entering, &batch.leaving));
     }
 
     #[inline(always)]
