@@ -61,8 +61,8 @@ pub struct IndexedColumns {
     pub columns: Vec<String>,
     pub hashed: Vec<u32>,
     pub ordered: Vec<u32>,
-    /// The slots whose values are unique together; none if the index is not unique.
-    pub unique: Vec<u32>,
+    /// Whether the hashed columns are unique together.
+    pub unique: bool,
 }
 
 impl Definition {

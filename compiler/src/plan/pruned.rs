@@ -35,6 +35,12 @@ pub struct Pruned {
     pub delivery: Delivery,
 }
 
+impl Pruned {
+    pub fn follows_context(&self) -> bool {
+        matches!(self.partitions, Some((Partitions::OfContext, _)))
+    }
+}
+
 /// What makes the keys of a partitioned statement.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Partitions {

@@ -41,8 +41,8 @@ impl<'a> Binder<'a> {
         ensure(!clash, span, "there is already an index of this name")?;
         let [hashed, ordered] =
             [&key, &ranges].map(|parts| parts.iter().filter_map(|part| part.column_of(var)).collect::<Vec<_>>());
-        let unique = if tree.unique { hashed.clone() } else { Vec::new() };
-        let indexed = IndexedColumns { store: definition.clone(), columns: spelled(tree), hashed, ordered, unique };
+        let indexed =
+            IndexedColumns { store: definition.clone(), columns: spelled(tree), hashed, ordered, unique: tree.unique };
         let is_same = |other: &IndexedColumns| other.columns == indexed.columns && other.unique == indexed.unique;
         ensure(!self.indexes_on(&definition).any(is_same), span, "these columns already have an index")?;
         self.define(qualified, Kind::Index(indexed))?;

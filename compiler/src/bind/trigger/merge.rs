@@ -126,7 +126,10 @@ impl<'a> Binder<'a> {
 
     fn keep_unique_keys(&self, store: &Rc<Definition>, assigned: &[usize], span: Span) -> Bound<()> {
         let Kind::Table(table) = &store.kind else { return Ok(()) };
-        let mut keys = table.primary_key.iter().chain(self.indexes_on(store).flat_map(|index| &index.unique));
+        let mut keys = table
+            .primary_key
+            .iter()
+            .chain(self.indexes_on(store).filter(|index| index.unique).flat_map(|index| &index.hashed));
         ensure(!keys.any(|key| assigned.contains(&(*key as usize))), span, "a merge cannot update a table's unique key")
     }
 

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::{Body, Boundary, Context, ContextKind, Filter, Origin, Partitions, Statement};
+use tickweir_compiler::plan::{Body, Boundary, Context, ContextKind, Filter, Origin, Statement};
 
 use crate::deployment::Deployed;
 use crate::instance::{Cx, Instance};
@@ -21,7 +21,7 @@ pub(super) struct Member {
 impl Member {
     pub fn new(cx: Cx<'_>, context: &Context, statement: &Rc<Deployed>) -> Self {
         let equal = statement.plan.annotations.priority == cx.plan().annotations.priority;
-        let holds_all = matches!(&statement.plan.body, Body::Pruned(plan) if matches!(plan.partitions, Some((Partitions::OfContext, _))));
+        let holds_all = matches!(&statement.plan.body, Body::Pruned(plan) if plan.follows_context());
         let holder = holds_all.then(|| Instance::start(cx.core, statement, None));
         Self { statement: statement.clone(), goes_first: equal && goes_first(context, &statement.plan), holder }
     }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use tickweir_compiler::plan::{Key, Partitions, Pruned, PrunedWindow};
+use tickweir_compiler::plan::{Key, Pruned, PrunedWindow};
 use tickweir_vm::{Frame, Row, State, Value};
 
 use super::ring::Ring;
@@ -58,14 +58,10 @@ impl Partitioned {
         cx.report(cx.outbox().run_alone(cx, plan, kernel, frame));
     }
 
-    fn follows_context(&self) -> bool {
-        matches!(self.plan.partitions, Some((Partitions::OfContext, _)))
-    }
-
     /// A context adds its own keys.
     #[cold]
     fn add_key(&self, cx: Cx<'_>, row: &Row) -> Option<u32> {
-        (!self.follows_context()).then_some(())?;
+        (!self.plan.follows_context()).then_some(())?;
         cx.with_key(&self.key, row, &[], |key| self.keys.borrow_mut().insert(key, cx.core.next_serial()))
     }
 
@@ -116,7 +112,7 @@ impl Partitioned {
 
 impl Operator for Partitioned {
     fn start(&mut self, cx: Cx<'_>) {
-        if self.follows_context() {
+        if self.plan.follows_context() {
             self.keys = context::partition_keys(cx);
         }
         self.filter = listen(cx, &self.plan);
